@@ -1,0 +1,96 @@
+"""Planes and trees to the leaf that each voting tree reaches at each position."""
+
+import numpy as np
+
+from ..channels import plane_count
+from ..compiling import helper, kernel
+from ..features import offsets, reach
+from ..forest import Forest
+
+WIDTH = 352
+"""Cells in a row of planes. It is fixed so that nodes can hold ready-made offsets."""
+LEAF = 1 << 20
+"""A threshold that no value reaches. A leaf is its own child, and has this plus its number as its threshold."""
+BATCH = 1024
+U = np.uint64
+
+
+class Trees:
+    """A forest's nodes as rows of (offset, offset, threshold, child), for planes laid out as (y, plane, WIDTH)."""
+
+    def __init__(self, forest: Forest) -> None:
+        self.planes = plane_count(forest.intake, forest.settings)
+        self.looks, self.rim = reach(forest.features, forest.settings)
+        self.roots = forest.roots
+        self.voters = forest.settings.voters
+        row = self.planes * WIDTH
+        table = offsets(forest.features, WIDTH, row, 1) + self.looks * (row + 1)
+        leaf = forest.node_feature < 0
+        self.nodes = np.empty((len(leaf), 4), np.int32)
+        self.nodes[:, :2] = np.vstack([table, [0, 0]]).astype(np.int32).take(forest.node_feature, axis=0)
+        self.nodes[:, 2] = np.where(leaf, LEAF + 1 + forest.node_next, forest.node_threshold)
+        self.nodes[:, 3] = np.where(leaf, np.arange(len(leaf)), forest.node_next)
+
+    def leaves(self, planes: np.ndarray, shape: tuple[int, int], step: int, first: tuple[int, int]) -> np.ndarray:
+        """Return int32 (y, x, voter) leaf numbers, -1 for blank ones, at positions `step` cells apart.
+
+        The first position is `looks` cells into `planes`. Its place `first` in the grid of the whole image decides
+        which trees vote there.
+        """
+        out = np.empty((*shape, self.voters), np.int32)
+        row = self.planes * WIDTH
+        _descend(planes.reshape(-1), step * row, step, self.nodes.reshape(-1), self.roots, *first, out)
+        return out
+
+
+@helper
+def _child(planes: np.ndarray, nodes: np.ndarray, node: int, place: int) -> int:
+    at = U(4) * node
+    value = np.int32(planes[place + U(np.uint32(nodes[at]))]) - np.int32(planes[place + U(np.uint32(nodes[at + U(1)]))])
+    return U(np.uint32(nodes[at + U(3)])) + U(value >= nodes[at + U(2)])
+
+
+@kernel
+def _descend(
+    planes: np.ndarray,
+    row: int,
+    column: int,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    first_y: int,
+    first_x: int,
+    out: np.ndarray,
+) -> None:
+    """Move a batch of positions down one tree together, without branches, so that their memory reads overlap."""
+    height, width, voters = out.shape
+    flat = out.reshape(-1)
+    teams = (len(roots) + voters - 1) // voters
+    rows, columns = 32, BATCH // 32 * teams
+    at, places, slots = np.empty(BATCH, np.uint32), np.empty(BATCH, np.uint32), np.empty(BATCH, np.uint32)
+    for top in range(0, height, rows):
+        for left in range(0, width, columns):
+            for tree in range(teams * voters):
+                team, voter = divmod(tree, voters)
+                active = U(0)
+                for y in range(top, min(top + rows, height)):
+                    # Two teams alternate as on a chequerboard; more are staggered from row to row.
+                    start = left + (team - first_x - left - (y + first_y) * max(1, teams // 2)) % teams
+                    for x in range(start, min(left + columns, width), teams):
+                        places[active] = y * row + x * column
+                        slots[active] = (y * width + x) * voters + voter
+                        active += U(1)
+                at[:active] = roots[tree % len(roots)]
+                while active:
+                    for i in range(active):
+                        at[i] = _child(planes, nodes, U(at[i]), U(places[i]))
+                    for i in range(active):
+                        at[i] = _child(planes, nodes, U(at[i]), U(places[i]))
+                    kept = U(0)
+                    for i in range(active):
+                        node, place, slot = U(at[i]), places[i], slots[i]
+                        threshold = nodes[U(4) * node + U(2)]
+                        flat[slot] = threshold - (LEAF + 1)
+                        at[kept] = _child(planes, nodes, node, U(place))
+                        places[kept], slots[kept] = place, slot
+                        kept += U(threshold < LEAF)
+                    active = kept

@@ -1,0 +1,1 @@
+"""Scores of edge maps and objects against annotation."""

@@ -1,0 +1,100 @@
+"""A trained forest: flat arrays of fixed width, and the settings that made them."""
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .levels import Intake
+from .settings import Checked, Settings, setting
+
+MAX_SEGMENTS = 8
+ARRAYS = {
+    "features": np.int16,
+    "roots": np.int32,
+    "node_feature": np.int32,
+    "node_threshold": np.int16,
+    "node_next": np.int32,
+    "leaf_segments": np.uint8,
+    "leaf_weights": np.uint8,
+    "boards": np.uint16,
+    "maps": np.uint8,
+}
+
+
+@dataclass(frozen=True)
+class Learnt(Checked):
+    """What training found out besides the trees."""
+
+    threshold: float = setting(0.3, (0.0, 1.0), "Suggested threshold for thinned edges")
+    score: float | None = setting(None, (0.0, 1.0), "F-measure on held-out annotation; None if there was too little")
+    tolerance: float | None = setting(None, (0.0, 1e4), "Distance in pixels within which that score matched edges")
+    merge: float = setting(0.3, (0.0, 1.0), "Boundaries weaker than this do not separate objects")
+    min_size: int = setting(10, (0, 2**40), "Objects of fewer pixels are dropped")
+    object_size: float | None = setting(None, (0.0, 1e9), "Median diameter of the painted objects, in pixels")
+    pixel_size: float | None = setting(None, (1e-12, 1e12), "Side of a training pixel in micrometres")
+    snap_to: str = setting("step", ["step", "dark line", "bright line"], "What the boundaries look like")
+    snap_channel: int = setting(0, (0, 63), "The channel in which they show best")
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """A structured forest. It never changes, so threads can share it. Get one from `train` or `load`."""
+
+    settings: Settings
+    intake: Intake
+    learnt: Learnt
+    features: np.ndarray = field(repr=False)
+    """(feature, 2, 3); see `structured_edges.features`."""
+    roots: np.ndarray = field(repr=False)
+    """The first node of each tree."""
+    node_feature: np.ndarray = field(repr=False)
+    """Each node's feature, or -1 for a leaf."""
+    node_threshold: np.ndarray = field(repr=False)
+    node_next: np.ndarray = field(repr=False)
+    """The child for values under the threshold; the other follows it. A leaf has its number, or -1 if it is blank."""
+    leaf_segments: np.ndarray = field(repr=False)
+    """Medoid leaves: how many segments each has. All but the last are in `boards`, in order."""
+    leaf_weights: np.ndarray = field(repr=False)
+    """Medoid leaves: the weight of each one's vote, out of 255."""
+    boards: np.ndarray = field(repr=False)
+    """(segment, 16) bit masks."""
+    maps: np.ndarray = field(repr=False)
+    """Mean leaves: (leaf, layer, side, side) out of 255. Layer 0 is boundary; layer 1, if any, is foreground."""
+    curve: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)), repr=False)
+    """Rows of threshold, recall and precision on held-out annotation."""
+
+    @property
+    def has_foreground(self) -> bool:
+        return self.maps.shape[1] > 1
+
+    def changed(self, **changes: Any) -> "Forest":
+        return replace(self, **changes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the forest to `path`. If that fails, a file already there stays as it was."""
+        from .forest_file import save
+
+        save(self, path)
+
+    def describe(self) -> str:
+        """Return a few lines for people."""
+        settings, learnt = self.settings, self.learnt
+        kind = ("RGB" if self.intake.rgb else "") + ("" if self.intake.depth_channel is None else " with depth")
+        lines = [
+            f"{len(self.roots)} trees, {len(self.node_feature):,} nodes, {settings.leaves} leaves",
+            f"Channels: {self.intake.channels} {kind}".strip(),
+            f"Working scale {settings.scale:.3g}, sharpen {settings.sharpen}, multiscale {settings.multiscale}",
+            f"Suggested threshold: {learnt.threshold:.2f}",
+            self.verdict(),
+        ]
+        if learnt.pixel_size:
+            lines.append(f"Trained at {learnt.pixel_size:g} µm a pixel")
+        return "\n".join(lines)
+
+    def verdict(self) -> str:
+        """Say how good the forest was on annotation that it had not seen."""
+        if self.learnt.score is None:
+            return "No held-out score: there was too little annotation, or the preset does not hold any out."
+        return f"Held-out score: {self.learnt.score:.2f} (F-measure within {self.learnt.tolerance:.2g} pixels)"

@@ -1,0 +1,137 @@
+"""The brightness levels that bring an image of any dtype and exposure to about 0 to 1.
+
+They are measured once for a whole stack, on a sample that depends on its shape alone. So tiles have no seams, films
+do not flicker, and a lazy array gets the levels of the same data in memory while few of its chunks are read.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from .settings import MAX_CHANNELS, Checked, setting
+from .stack import Stack, computed, is_lazy
+
+SLICES = 16
+BANDS, BAND_WIDTH, BANDED_ABOVE = 6, 192, 4096
+TAIL = 0.002
+
+
+@dataclass(frozen=True)
+class Intake(Checked):
+    """What a forest expects of an image, and what it learnt about the levels of its training images."""
+
+    channels: int = setting(1, (1, MAX_CHANNELS), "Channels of the image, depth included")
+    rgb: bool = setting(False, [False, True], "Whether the channels, depth aside, are RGB and share their levels")
+    depth_channel: int | None = setting(None, (0, MAX_CHANNELS - 1), "The channel that holds depth")
+    contrast: float = setting(16.0, (1.0, 1000.0), "The range is never taken as less than this many times the noise")
+    resting: float = setting(0.5, (0.0, 1.0), "Where in the range the median of an empty field belongs")
+
+    @property
+    def colours(self) -> list[int]:
+        """The channels other than depth."""
+        return [channel for channel in range(self.channels) if channel != self.depth_channel]
+
+
+class Spread(NamedTuple):
+    """Robust statistics of each channel, as float64 arrays."""
+
+    low: np.ndarray
+    median: np.ndarray
+    high: np.ndarray
+    noise: np.ndarray
+
+
+class Levels(NamedTuple):
+    """``(value - low) / span`` is the normalised value of each channel; `median` stands in for missing ones."""
+
+    low: np.ndarray
+    span: np.ndarray
+    median: np.ndarray
+
+
+@lru_cache(64)
+def _pairs(size: int, count: int) -> np.ndarray:
+    """Return `count` pairs of adjacent indices, spread unevenly so that no pattern in the image falls between them."""
+    count = max(1, min(count, size // 2))
+    places = (np.arange(count) + np.arange(count) * 0.618034 % 1) / count
+    if size > BANDED_ABOVE:
+        band, within = np.divmod(places * BANDS, 1)
+        places = (band + 0.5) / BANDS + (within - 0.5) * BAND_WIDTH / size
+    first = np.unique((places * (size - 1)).astype(np.intp))
+    return np.minimum(first[:, None] + [0, 1], size - 1).ravel()
+
+
+def _sample(stack: Stack) -> np.ndarray:
+    """Return squares of 2×2 pixels as (corner, channel, square)."""
+    *leading, height, width = stack.shape
+    chosen = np.unique(np.linspace(0, prod(leading) - 1, min(SLICES, prod(leading))).astype(int))
+    side = int(np.clip((height * width) ** 0.5 / 9, 40, 256 / len(chosen) ** 0.5))
+    ys, xs = _pairs(height, side), _pairs(width, side)
+    slices = (stack.data[np.unravel_index(i, leading)] if leading else stack.data for i in chosen)
+    sample = np.concatenate([computed(plane[ys][:, xs]) if is_lazy(plane) else _pick(plane, ys, xs) for plane in slices])
+    squares = sample.reshape(-1, 2, len(xs) // 2, 2, stack.channels).transpose(1, 3, 4, 0, 2)
+    return squares.astype(np.float64, order="C").reshape(4, stack.channels, -1)
+
+
+def _pick(plane: np.ndarray, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
+    return plane[ys].take(xs, axis=1)
+
+
+def spread(stack: Stack, intake: Intake) -> Spread:
+    """Measure each channel. Values that are not finite, and lone hot or dead pixels, do not count."""
+    a, b, c, d = sample = _sample(stack)
+    if intake.depth_channel is not None:
+        depth = sample[:, intake.depth_channel]
+        depth[depth <= 0] = np.nan
+    with np.errstate(invalid="ignore"):
+        # The middle two of a square's four values. NaN sorts last.
+        inner = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))
+        grain = np.abs(a - b - c + d)
+        values = np.where(np.isfinite(grain), (inner[0] + inner[1]) / 2, np.nan)
+    values.sort()
+    grain.sort()
+    last = np.maximum(np.isfinite(values).sum(axis=1) - 1, 0)
+    rows = np.arange(len(values))
+    low, median, high = (values[rows, np.rint(last * share).astype(int)] for share in (TAIL, 0.5, 1 - TAIL))
+    # The lower quartile is that of the smooth parts. For Gaussian noise it is 0.637 standard deviations.
+    statistics = np.array([low, median, high, grain[rows, last // 4] / 0.637])
+    statistics[:, np.isnan(median)] = 0
+    if intake.rgb:
+        shared = statistics[:, intake.colours]
+        statistics[:, intake.colours] = [[shared[0].min()], [shared[1].mean()], [shared[2].max()], [shared[3].mean()]]
+    return Spread(*statistics)
+
+
+def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Levels:
+    """Return the levels of a stack. One with little but noise keeps the noise as faint as it was in training."""
+    low, median, high, noise = measured or spread(stack, intake)
+    span = np.maximum(high - low, intake.contrast * noise)
+    for channel in np.flatnonzero(span == 0):
+        # The sample is flat, but there may be something small that it missed.
+        span[channel] = _furthest(stack, int(channel), median[channel]) or 1
+    return Levels(low - (span - (high - low)) * intake.resting, span, median)
+
+
+def _furthest(stack: Stack, channel: int, level: float) -> float:
+    data = stack.data[..., channel]
+
+    def furthest(block: np.ndarray) -> float:
+        ends = np.array([np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)], float)
+        return float(np.abs(ends[np.isfinite(ends)] - level).max(initial=0))
+
+    return max(furthest(computed(block)) for block in data.blocks.ravel()) if is_lazy(data) else furthest(data)
+
+
+def learnt(intake: Intake, measured: list[Spread]) -> Intake:
+    """Return `intake` with the contrast and resting level of these training images."""
+    low, median, high, noise = np.array(measured)[:, :, intake.colours or [0]].transpose(1, 0, 2)
+    varied = high > low
+    if not varied.any():
+        return intake
+    span = (high - low)[varied]
+    contrast = np.percentile(span / np.maximum(noise[varied], span / 1000), 10) / 2
+    resting = np.median((median - low)[varied] / span)
+    return intake.changed(contrast=float(np.clip(contrast, 8, 100)), resting=float(np.clip(resting, 0, 1)))

@@ -1,0 +1,146 @@
+"""Every setting of a forest: the one home of defaults, limits and help text. The defaults are the paper's."""
+
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+from .errors import InputError
+
+UNPAINTED = {
+    "background": "Background: every object is painted",
+    "boundary": "The lines between regions",
+    "unlabelled": "Not labelled: only some objects are painted",
+}
+MAX_CHANNELS = 64
+
+
+def setting(default: Any, limits: Any, text: str) -> Any:
+    """Declare a field. `limits` is a (low, high) tuple or a list of choices, and applies to each item of a tuple."""
+    return field(default=default, metadata={"limits": limits, "help": text})
+
+
+def _checked(name: str, value: Any, default: Any, limits: Any) -> Any:
+    if isinstance(default, tuple):
+        if not isinstance(value, tuple | list) or len(value) > 4:
+            raise InputError(f"{name} must be a list of at most 4 numbers, not {value!r}.")
+        return tuple(_checked(name, item, limits[0], limits) for item in value)
+    if isinstance(limits, list):
+        if not isinstance(value, str | Real) or value not in limits:
+            raise InputError(f"{name} must be one of {', '.join(map(repr, limits))}, not {value!r}.")
+        return limits[limits.index(value)]
+    kind, noun = (Integral, "a whole number") if isinstance(default, int) else (Real, "a number")
+    if not isinstance(value, kind) or not limits[0] <= value <= limits[1]:
+        raise InputError(f"{name} must be {noun} from {limits[0]} to {limits[1]}, not {value!r}.")
+    return type(default)(value)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A record that refuses values outside its fields' limits."""
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if item.metadata and not (value is None and item.default is None):
+                limits = item.metadata["limits"]
+                example = limits[0] if item.default is None else item.default
+                object.__setattr__(self, item.name, _checked(item.name, value, example, limits))
+
+    def changed(self, **changes: Any) -> Self:
+        if unknown := changes.keys() - {item.name for item in fields(self)}:
+            raise InputError(f"There is no setting called {min(unknown)!r}.")
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    """How a forest is trained and how it detects. Lengths are in working pixels, or in cells of `shrink` of them."""
+
+    scale: float = setting(1.0, (0.05, 4.0), "Enlarge or reduce the image by this factor first; small for big objects")
+    colour: str = setting("luv", ["luv", "separate"], "Treat three channels as RGB and use CIE LUV, or each by itself")
+    shrink: int = setting(2, [1, 2], "Side of a cell, the unit in which channels are kept")
+    orientations: int = setting(4, (0, 8), "Orientation channels for each gradient scale")
+    gradient_blurs: tuple[int, ...] = setting((0,), (0, 8), "Blur radius, in cells, of each gradient after the finest")
+    hessian_blurs: tuple[int, ...] = setting((), (0, 8), "Blur radius, in cells, of each pair of line channels")
+    norm_radius: int = setting(4, (0, 8), "Radius over which gradient strength is evened out")
+    fine_blur: int = setting(1, (0, 4), "Blur radius, in cells, for single values and near pairs")
+    coarse_blur: int = setting(4, (0, 8), "Blur radius, in cells, for grid and far pairs")
+    patch_size: int = setting(32, (4, 64), "Side of the image patch that a tree looks at")
+    grid_cells: int = setting(5, (0, 8), "Side of the grid whose pairs of cells are compared")
+    near_pairs: int = setting(0, (0, 20_000), "Extra features that compare two nearby pixels")
+    far_pairs: int = setting(0, (0, 20_000), "Extra features that compare pixels up to a whole patch from the centre")
+
+    trees: int = setting(8, (1, 64), "Number of trees; more are steadier and slower")
+    patches: int = setting(1_000_000, (100, 4_000_000), "Examples that each tree learns from")
+    positive_share: float = setting(0.5, (0.05, 0.95), "Share of the examples that are centred near a boundary")
+    positive_radius: int = setting(8, (1, 16), "How near to a boundary such an example is")
+    views: int = setting(1, (1, 32), "Most turned and mirrored copies of the annotation to learn from")
+    turn: str = setting("mirror", ["mirror", "square", "free"], "Copies are mirrored, also turned by 90°, or by any angle")
+    jitter: float = setting(0.0, (0.0, 1.0), "How much the copies vary in size and brightness")
+    feature_share: float = setting(0.25, (0.01, 1.0), "Share of all features that each tree may use")
+    node_features: int = setting(0, (0, 1024), "Features tried at each split; 0 is the root of the tree's number")
+    node_patches: int = setting(8192, (16, 65_536), "Most examples used to choose one split")
+    label_size: int = setting(16, [2, 4, 6, 8, 10, 12, 14, 16], "Side of the patch that a leaf predicts")
+    code: str = setting("pairs", ["pairs", "outline"], "Compare labels by pairs in one segment, or by their outlines")
+    code_bits: int = setting(256, (1, 256), "Pixel pairs that describe a label (the paper's m)")
+    components: int = setting(5, (1, 8), "Most principal components kept of the label codes")
+    classes: int = setting(2, (2, 32), "Classes into which a node's labels are sorted (the paper's k)")
+    discretise: str = setting("signs", ["signs", "kmeans", "none"], "How components become classes; none regresses")
+    criterion: str = setting("gini", ["gini", "entropy"], "How the gain of a split is measured")
+    max_depth: int = setting(64, (1, 64), "Most splits from a tree's root to a leaf")
+    min_leaf: int = setting(8, (1, 10_000), "Fewest examples in a leaf")
+    persist: bool = setting(False, [False, True], "Where the best split leaves too few on a side, take the next best")
+    leaves: str = setting("medoid", ["medoid", "weighted", "mean"], "A leaf keeps one typical mask, or an average")
+
+    stride: int = setting(2, [1, 2, 4, 8], "Distance between the places where trees vote")
+    voters: int = setting(4, (1, 64), "Trees that vote at each place")
+    gain: float = setting(2.0, (0.1, 10.0), "Factor from the share of votes to edge strength")
+    sharpen: int = setting(2, [0, 1, 2], "Steps by which edges are pulled onto the image's own detail")
+    multiscale: bool = setting(False, [False, True], "Also look at half and double size, and average")
+    scale_weights: tuple[float, ...] = setting((1.0, 1.0, 1.0), (0.0, 10.0), "Weights of half, own and double size")
+    double_stride: int = setting(2, [1, 2, 4, 8], "The stride at double size")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "voters", min(self.voters, self.trees))
+        if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):
+            raise InputError("stride and double_stride must be multiples of shrink, and must divide label_size.")
+        if len(self.scale_weights) != 3 or not any(self.scale_weights):
+            raise InputError("scale_weights must be three numbers that are not all 0.")
+        if self.discretise == "none" and self.criterion == "entropy":
+            raise InputError("criterion='entropy' needs classes, so discretise cannot be 'none'.")
+
+
+PRESETS = {
+    "auto": Settings(
+        colour="separate",
+        shrink=1,
+        gradient_blurs=(2, 5),
+        hessian_blurs=(2, 4),
+        fine_blur=1,
+        coarse_blur=4,
+        patch_size=16,
+        near_pairs=3000,
+        far_pairs=2000,
+        patches=30_000,
+        positive_radius=4,
+        views=8,
+        turn="free",
+        jitter=0.2,
+        feature_share=1.0,
+        node_features=48,
+        node_patches=512,
+        label_size=8,
+        code="outline",
+        components=2,
+        discretise="none",
+        min_leaf=4,
+        persist=True,
+        leaves="mean",
+        voters=64,
+        gain=1.3,
+        sharpen=0,
+    ),
+    "photos": Settings(views=2, leaves="weighted", double_stride=4),
+    "paper": Settings(),
+}

@@ -1,0 +1,85 @@
+"""Any array as a stack of (y, x, channel) slices, read a window at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .settings import MAX_CHANNELS
+from .windows import Window
+
+Array = Any
+"""A numpy, dask or zarr array."""
+Index = tuple[int, ...]
+
+
+def is_lazy(array: Array) -> bool:
+    return not isinstance(array, np.ndarray) and bool(getattr(array, "chunks", None))
+
+
+def as_array(array: Array, noun: str) -> Array:
+    """Return a numpy or dask array of real numbers with at least two axes, without reading a lazy one."""
+    if hasattr(array, "dims") and hasattr(array, "data"):  # xarray
+        array = array.data
+    if hasattr(array, "shapes"):  # a napari multiscale layer, which numpy would read as its coarsest level
+        array = array[0]
+    if is_lazy(array):
+        import dask.array
+
+        array = dask.array.asarray(array)
+    elif isinstance(array, np.ma.MaskedArray) and noun == "image":
+        array = array.astype(np.float64).filled(np.nan)
+    else:
+        array = np.asarray(array)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"The {noun} must be an array of real numbers, not of {array.dtype}.")
+    if array.ndim < 2 or 0 in array.shape:
+        raise InputError(f"The {noun} must have at least two axes and one pixel, but has shape {array.shape}.")
+    return array
+
+
+def computed(array: Array) -> np.ndarray:
+    """Read a piece of an array here and now. The callers are threads or dask tasks already."""
+    return np.asarray(array.compute(scheduler="synchronous") if is_lazy(array) else array)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An array whose axes are (..., y, x, channel)."""
+
+    data: Array
+
+    @classmethod
+    def of(cls, image: Array, channel_axis: int | None = None, channels: int | None = None) -> "Stack":
+        """Arrange `image`. As in napari, a last axis of 3 or 4 is RGB or RGBA, unless four `channels` are wanted."""
+        data = as_array(image, "image")
+        if channel_axis is None:
+            if data.ndim > 2 and data.shape[-1] in (3, 4):
+                return cls(data if channels == 4 else data[..., :3])
+            if data.ndim > 2 and data.shape[-1] == 2:
+                raise InputError(f"The image has shape {data.shape}: give channel_axis=-1 if it has two channels.")
+            return cls(data if data.ndim > 2 and data.shape[-1] == 1 else data[..., None])
+        if not isinstance(channel_axis, Integral) or data.ndim < 3 or not -data.ndim <= channel_axis < data.ndim:
+            raise InputError(f"channel_axis={channel_axis!r} does not fit an image of shape {data.shape}.")
+        data = np.moveaxis(data, channel_axis, -1)
+        if data.shape[-1] > MAX_CHANNELS:
+            raise InputError(f"channel_axis={channel_axis} gives {data.shape[-1]} channels; the limit is {MAX_CHANNELS}.")
+        return cls(data)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape without the channel axis."""
+        return self.data.shape[:-1]
+
+    @property
+    def channels(self) -> int:
+        return self.data.shape[-1]
+
+    def indices(self) -> Iterator[Index]:
+        return np.ndindex(self.shape[:-2])
+
+    def read(self, index: Index, window: Window) -> np.ndarray:
+        return computed(self.data[(*index, *window.slices)])

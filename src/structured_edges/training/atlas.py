@@ -1,0 +1,152 @@
+"""All views' planes and labels in a few flat arrays, and the patches that a tree draws from them.
+
+There is no feature matrix: a patch is an offset into the planes, and a feature is two more.
+"""
+
+from dataclasses import dataclass
+from itertools import count
+
+import cv2
+import numpy as np
+
+from ..annotations import outline
+from ..channels import plane_count, write_planes
+from ..compiling import kernel
+from ..features import offsets, reach
+from ..lanes import SIDE
+from ..levels import Intake
+from ..progress import Workers
+from ..settings import Settings
+from .examples import Example
+from .folds import Folds
+from .views import View
+
+PIECE_CELLS = 256
+MOST_BYTES = 1_700_000_000
+CELLS_A_PATCH = 10
+OUTLINE, KNOWN, OBJECT, SORTED = range(4)
+"""Layers of marks: is a boundary; that is known; is an object; that is known."""
+NEAR, FAR, FIRST_FOLD = 1, 2, 4
+"""Bits of a cell's kind: annotated and near a boundary; annotated and far from one; held out from each fold's trees."""
+RIM = SIDE // 2
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """One person's labels of one view, and the first rows of its planes and marks."""
+
+    kinds: np.ndarray
+    tally: np.ndarray
+    plane_row: int
+    mark_row: int
+
+
+class Atlas:
+    """The training data of one forest."""
+
+    def __init__(
+        self,
+        examples: list[Example],
+        intake: Intake,
+        settings: Settings,
+        table: np.ndarray,
+        folds: Folds | None,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> None:
+        self.settings, self.intake, self.folds = settings, intake, folds
+        self.looks, self.rim = reach(table, settings)
+        depth = plane_count(intake, settings)
+        views = self._choose_views(examples, MOST_BYTES // (2 * depth), rng)
+        width = max(view.shape[1] for view in views)
+        plane_rows = np.cumsum([0] + [view.shape[0] // settings.shrink + 2 * self.looks for view in views])
+        mark_rows = np.cumsum([0] + [(view.shape[0] + SIDE) * len(view.example.truths) for view in views])
+
+        # Planes come last, so that the reads of one patch fall close together.
+        self.planes = np.zeros((plane_rows[-1], width // settings.shrink + 2 * self.looks, depth), np.int16)
+        self.offsets = offsets(table, 1, self.planes.shape[1] * depth, depth)
+        means = settings.leaves == "mean"
+        self.has_foreground = means and any(
+            truth.background.any() and truth.regions.any() for example in examples for truth in example.truths
+        )
+        self.marks = np.zeros((4 if self.has_foreground else 2, mark_rows[-1], width + SIDE), np.uint8)
+        needs_segments = not means or settings.code == "pairs"
+        self.segments = np.zeros(self.marks.shape[1:] if needs_segments else (0, 0), np.uint16)
+        jobs = zip(views, plane_rows.tolist(), mark_rows.tolist(), strict=False)
+        self.sheets = [sheet for each in workers.map("Computing channels", self._fill, jobs) for sheet in each]
+
+    def _choose_views(self, examples: list[Example], most_cells: int, rng: np.random.Generator) -> list[View]:
+        """Take a view of each piece in turn, until there are enough or they fill the memory set aside."""
+        settings = self.settings
+        side = int(PIECE_CELLS * settings.shrink / settings.scale)
+        pieces = [piece for example in examples for piece in example.pieces(side)]
+        # Pieces with a boundary go first: there may be room for only a few.
+        order = rng.permutation(len(pieces))
+        blank = [not any(t.cut(p.window.within(p.around)).boundaries().any() for t in p.truths) for p in pieces]
+        order = order[np.argsort([blank[i] and turn % 8 > 0 for turn, i in enumerate(order)], kind="stable")]
+        room = min(most_cells, max(2_000_000, CELLS_A_PATCH * settings.patches * settings.trees))
+        views: list[View] = []
+        for number in count():
+            for i in order:
+                if number == settings.views or room < 0:
+                    return views
+                views.append(View.draw(pieces[i], number + (i if settings.views > 1 else 0), settings, rng))
+                room -= np.prod([length // settings.shrink + 2 * self.looks for length in views[-1].shape])
+        return views
+
+    def _fill(self, job: tuple[View, int, int]) -> list[_Sheet]:
+        view, plane_row, mark_row = job
+        settings, shrink = self.settings, self.settings.shrink
+        height, width = (length // shrink + 2 * self.looks for length in view.shape)
+        planes = np.empty((height, self.planes.shape[2], width), np.int16)
+        write_planes(view.image((self.looks + self.rim) * shrink), self.intake, settings, self.rim, planes)
+        _interleave(planes, self.planes[plane_row : plane_row + height])
+
+        cells = np.s_[::shrink, ::shrink]
+        inside = view.covers(view.example.window)[cells]
+        held_out = np.zeros(inside.shape, np.uint8)
+        for fold, window in self.folds.guarded(view.example, settings) if self.folds else ():
+            held_out |= view.covers(window)[cells] * np.uint8(FIRST_FOLD << fold)
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.positive_radius - 1,) * 2)
+        sheets = []
+        for truth in (view.truth(truth, RIM) for truth in view.example.truths):
+            place = np.s_[mark_row : mark_row + len(truth.known), : truth.known.shape[1]]
+            edge = (outline(truth.regions) | truth.lines) & truth.known
+            objects = (truth.regions > 0) & truth.known
+            for layer, marks in zip(self.marks, (edge, truth.known, objects, objects | truth.background), strict=False):
+                layer[place] = marks
+            if self.segments.size:
+                self.segments[place] = truth.regions
+            near = cv2.dilate(edge.view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
+            kinds = ((FAR - near) | held_out) * (inside & truth.known[RIM:-RIM, RIM:-RIM][cells])
+            sheets.append(_Sheet(kinds, np.bincount(kinds.ravel(), minlength=256), plane_row, mark_row))
+            mark_row += len(truth.known)
+        return sheets
+
+    def draw(self, fold: int | None, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return, for a tree's patches, the offsets of their centres in `planes` and of their frames in `marks`."""
+        settings, values = self.settings, np.arange(256)
+        allowed = values & (0 if fold is None else FIRST_FOLD << fold) == 0
+        wanted = [allowed & (values & kind > 0) for kind in (NEAR, FAR)]
+        available = np.array([sheet.tally for sheet in self.sheets]) @ np.transpose(wanted)
+        # Where one kind runs short, as in a dense mosaic, the other makes up the number, but only so far.
+        totals = available.sum(axis=0)
+        near = min(totals[0], max(int(settings.patches * settings.positive_share), settings.patches - totals[1]))
+        far = min(totals[1], settings.patches - near, max(4 * near, 100))
+        shares = [rng.multivariate_hypergeometric(each, n) for each, n in zip(available.T, (near, far), strict=True)]
+        centres, frames = [], []
+        for sheet, *numbers in zip(self.sheets, *shares, strict=True):
+            choices = zip((np.flatnonzero(kind.take(sheet.kinds)) for kind in wanted), numbers, strict=True)
+            chosen = np.sort(np.concatenate([rng.choice(cells, n, False, shuffle=False) for cells, n in choices]))
+            y, x = np.divmod(chosen, sheet.kinds.shape[1])
+            centres.append((sheet.plane_row + self.looks + y) * self.planes.shape[1] + self.looks + x)
+            frames.append((sheet.mark_row + y * settings.shrink) * self.marks.shape[2] + x * settings.shrink)
+        return np.concatenate(centres) * self.planes.shape[2], np.concatenate(frames)
+
+
+@kernel
+def _interleave(planes: np.ndarray, out: np.ndarray) -> None:
+    for y in range(planes.shape[0]):
+        for x in range(planes.shape[2]):
+            for plane in range(planes.shape[1]):
+                out[y, x, plane] = planes[y, plane, x]

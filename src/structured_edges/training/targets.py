@@ -1,0 +1,101 @@
+"""A node's codes to the targets that its split should separate: classes, or the principal components themselves."""
+
+import numpy as np
+
+from ..compiling import helper, kernel
+from ..lanes import AREA, SIDE, add_where, board_at, empty_board, filled, load, store, total
+
+F = np.float32
+SIGNS, KMEANS, NONE = range(3)
+PCA_PATCHES = 256
+POWER_STEPS = 3
+KMEANS_STEPS = 5
+
+
+@helper
+def random_below(state: np.ndarray, limit: int) -> int:
+    """Step a 64-bit linear congruential generator, and scale its upper half."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return np.int64(((state[0] >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@kernel
+def mean_code(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the share of these patches that have each bit set, among those for which it is valid."""
+    ones, seen = filled(0), filled(0)
+    for i in members:
+        ones = add_where(ones, board_at(bits, i), filled(1))
+    store(out, 0, SIDE, ones)
+    for i in members:
+        seen = add_where(seen, board_at(valid, i), filled(1))
+    counts = np.empty(AREA, np.float32)
+    store(counts, 0, SIDE, seen)
+    for k in range(AREA):
+        out[k] /= max(counts[k], F(1))
+
+
+@kernel
+def _project(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, mean: np.ndarray, axis: np.ndarray, out: np.ndarray) -> None:
+    """Project centred codes on `axis`. A bit that is not valid counts as the mean."""
+    direction = load(axis, 0, SIDE)
+    for j in range(len(members)):
+        out[j] = total(direction, board_at(bits, members[j]))
+    centre = direction * load(mean, 0, SIDE)
+    for j in range(len(members)):
+        out[j] -= total(centre, board_at(valid, members[j]))
+
+
+@kernel
+def principal_components(
+    bits: np.ndarray, valid: np.ndarray, members: np.ndarray, state: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out`, (component, member), by power iteration on some of the members."""
+    few = members[:: (len(members) + PCA_PATCHES - 1) // PCA_PATCHES].copy()
+    mean, axes = np.empty(AREA, np.float32), np.empty((len(out), AREA), np.float32)
+    mean_code(bits, valid, few, mean)
+    scores, everything = np.empty(len(few), np.float32), ~empty_board()
+    for c in range(len(out)):
+        axis = axes[c]
+        for j in range(len(few)):
+            scores[j] = random_below(state, 1024) - 511.5
+        for step in range(POWER_STEPS):
+            if step:
+                _project(bits, valid, few, mean, axis, scores)
+            sums = filled(0)
+            for j in range(len(few)):
+                sums = add_where(sums, board_at(valid, few[j]), filled(-scores[j]))
+            sums = sums * load(mean, 0, SIDE)
+            for j in range(len(few)):
+                sums = add_where(sums, board_at(bits, few[j]), filled(scores[j]))
+            for earlier in range(c):
+                other = load(axes, earlier * AREA, SIDE)
+                sums = sums - other * filled(total(sums * other, everything))
+            length = np.sqrt(total(sums * sums, everything))
+            store(axis, 0, SIDE, sums * filled(1 / length if length > 0.01 else 0))
+        _project(bits, valid, members, mean, axis, out[c])
+
+
+@kernel
+def classify(components: np.ndarray, how: int, classes: int, out: np.ndarray) -> None:
+    """Sort the columns of `components` into classes: by the signs of the leading ones, then for KMEANS by Lloyd's steps."""
+    dimensions, n = components.shape
+    for j in range(n):
+        code = 0
+        for c in range(min(dimensions, np.int64(np.ceil(np.log2(classes))))):
+            code |= (components[c, j] > 0) << c
+        out[j] = code % classes
+    centres, sizes = np.empty((classes, dimensions), np.float32), np.empty(classes, np.float32)
+    for _ in range(KMEANS_STEPS if how == KMEANS else 0):
+        centres[:], sizes[:] = 0, 0
+        for j in range(n):
+            sizes[out[j]] += 1
+            for c in range(dimensions):
+                centres[out[j], c] += components[c, j]
+        for j in range(n):
+            least = np.inf
+            for k in range(classes):
+                distance = 0.0
+                for c in range(dimensions):
+                    distance += (components[c, j] - centres[k, c] / sizes[k]) ** 2
+                if distance < least:
+                    least, out[j] = distance, k

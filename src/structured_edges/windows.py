@@ -1,0 +1,60 @@
+"""Rectangles of pixels, which may reach beyond the image."""
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Window(NamedTuple):
+    """Rows ``top:bottom`` and columns ``left:right``."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> "Window":
+        return cls(0, shape[-2], 0, shape[-1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, margin: int) -> "Window":
+        return Window(self.top - margin, self.bottom + margin, self.left - margin, self.right + margin)
+
+    def aligned(self, step: int) -> "Window":
+        """Grow to the nearest multiples of `step`."""
+        top, bottom, left, right = self
+        return Window(top - top % step, bottom + -bottom % step, left - left % step, right + -right % step)
+
+    def clipped(self, shape: tuple[int, ...]) -> "Window":
+        return Window(max(self.top, 0), min(self.bottom, shape[-2]), max(self.left, 0), min(self.right, shape[-1]))
+
+    def within(self, outer: "Window") -> tuple[slice, slice]:
+        """Return the slices that cut this window out of an array that covers `outer`."""
+        top, left = self.top - outer.top, self.left - outer.left
+        return slice(top, top + self.shape[0]), slice(left, left + self.shape[1])
+
+    def split(self, rows: int, columns: int) -> Iterator["Window"]:
+        """Yield ``rows × columns`` pieces of nearly equal size."""
+        ys = [self.top + self.shape[0] * i // rows for i in range(rows + 1)]
+        xs = [self.left + self.shape[1] * i // columns for i in range(columns + 1)]
+        return (Window(*y, *x) for y, x in product(pairwise(ys), pairwise(xs)))
+
+    def tiles(self, height: int, width: int) -> Iterator["Window"]:
+        """Yield the fewest equal pieces of at most this size."""
+        return self.split(-(-self.shape[0] // height), -(-self.shape[1] // width))
+
+
+def mirrored(start: int, stop: int, size: int) -> np.ndarray:
+    """Return the indices ``start:stop`` folded into ``0:size``, as if the axis had a mirror at each end."""
+    index = np.arange(start, stop) % (2 * size)
+    return np.minimum(index, 2 * size - 1 - index)

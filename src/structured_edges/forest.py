@@ -20,6 +20,7 @@ ARRAYS = {
     "leaf_weights": np.uint8,
     "boards": np.uint16,
     "maps": np.uint8,
+    "curve": np.float64,
 }
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .settings import MAX_CHANNELS, Checked, setting
-from .stack import Stack, computed, is_lazy
+from .stack import Stack, is_lazy
 
 SLICES = 16
 BANDS, BAND_WIDTH, BANDED_ABOVE = 6, 192, 4096
@@ -71,7 +71,7 @@ def _sample(stack: Stack) -> np.ndarray:
     side = int(np.clip((height * width) ** 0.5 / 9, 40, 256 / len(chosen) ** 0.5))
     ys, xs = _pairs(height, side), _pairs(width, side)
     slices = (stack.data[np.unravel_index(i, leading)] if leading else stack.data for i in chosen)
-    sample = np.concatenate([computed(plane[ys][:, xs]) if is_lazy(plane) else _pick(plane, ys, xs) for plane in slices])
+    sample = np.concatenate([np.asarray(plane[ys][:, xs]) if is_lazy(plane) else _pick(plane, ys, xs) for plane in slices])
     squares = sample.reshape(-1, 2, len(xs) // 2, 2, stack.channels).transpose(1, 3, 4, 0, 2)
     return squares.astype(np.float64, order="C").reshape(4, stack.channels, -1)
 
@@ -122,7 +122,7 @@ def _furthest(stack: Stack, channel: int, level: float) -> float:
         ends = np.array([np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)], float)
         return float(np.abs(ends[np.isfinite(ends)] - level).max(initial=0))
 
-    return max(furthest(computed(block)) for block in data.blocks.ravel()) if is_lazy(data) else furthest(data)
+    return max(furthest(np.asarray(block)) for block in data.blocks.ravel()) if is_lazy(data) else furthest(data)
 
 
 def learnt(intake: Intake, measured: list[Spread]) -> Intake:

@@ -11,6 +11,7 @@ UNPAINTED = {
     "boundary": "The lines between regions",
     "unlabelled": "Not labelled: only some objects are painted",
 }
+BUNDLED = {"natural": "photographs", "nuclei": "fluorescent nuclei"}
 MAX_CHANNELS = 64
 
 

@@ -41,11 +41,6 @@ def as_array(array: Array, noun: str) -> Array:
     return array
 
 
-def computed(array: Array) -> np.ndarray:
-    """Read a piece of an array here and now. The callers are threads or dask tasks already."""
-    return np.asarray(array.compute(scheduler="synchronous") if is_lazy(array) else array)
-
-
 @dataclass(frozen=True)
 class Stack:
     """An array whose axes are (..., y, x, channel)."""
@@ -82,4 +77,4 @@ class Stack:
         return np.ndindex(self.shape[:-2])
 
     def read(self, index: Index, window: Window) -> np.ndarray:
-        return computed(self.data[(*index, *window.slices)])
+        return np.asarray(self.data[(*index, *window.slices)])

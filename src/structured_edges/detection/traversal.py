@@ -9,7 +9,7 @@ from ..forest import Forest
 
 WIDTH = 352
 """Cells in a row of planes. It is fixed so that nodes can hold ready-made offsets."""
-LEAF = 1 << 20
+LEAF = 1 << 16
 """A threshold that no value reaches. A leaf is its own child, and has this plus its number as its threshold."""
 BATCH = 1024
 U = np.uint64

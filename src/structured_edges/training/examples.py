@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..levels import Intake, learnt, levels, spread
 from ..pixels import Source
 from ..progress import Workers
-from ..stack import Array, Index, Stack, computed
+from ..stack import Array, Index, Stack
 from ..windows import Window
 
 BLOCK = 1024
@@ -102,7 +102,7 @@ def _blocks(
     blocks = list(Window.whole(shape).tiles(BLOCK, BLOCK))
 
     def read(array: Array, window: Window) -> np.ndarray:
-        return computed(array[(*index, *window.slices)])
+        return np.asarray(array[(*index, *window.slices)])
 
     if index and mask is None and not any(read(labels, block).any() for labels in people for block in blocks):
         return

@@ -1,0 +1,1 @@
+"""From boundary and foreground maps to objects."""

@@ -1,0 +1,71 @@
+name: napari-structured-edges
+display_name: Structured Edges
+categories: ["Segmentation", "Image Processing", "Annotation"]
+contributions:
+  commands:
+    - id: napari-structured-edges.train
+      title: Train or load
+      python_name: structured_edges.gui.train:TrainWidget
+    - id: napari-structured-edges.detect
+      title: Detect
+      python_name: structured_edges.gui.detect:DetectWidget
+    - id: napari-structured-edges.thin
+      title: Thin edges (NMS)
+      python_name: structured_edges.gui.thin:ThinWidget
+    - id: napari-structured-edges.objects
+      title: Objects
+      python_name: structured_edges.gui.objects:ObjectsWidget
+    - id: napari-structured-edges.files
+      title: Process files
+      python_name: structured_edges.gui.folder:FolderWidget
+    - id: napari-structured-edges.tissue
+      title: Open the tissue sample
+      python_name: structured_edges.gui.samples:tissue
+    - id: napari-structured-edges.nuclei
+      title: Open the nuclei sample
+      python_name: structured_edges.gui.samples:nuclei
+    - id: napari-structured-edges.grains
+      title: Open the grains sample
+      python_name: structured_edges.gui.samples:grains
+    - id: napari-structured-edges.histology
+      title: Open the histology sample
+      python_name: structured_edges.gui.samples:histology
+    - id: napari-structured-edges.photograph
+      title: Open the photograph sample
+      python_name: structured_edges.gui.samples:photograph
+  widgets:
+    - command: napari-structured-edges.train
+      display_name: Train or load
+    - command: napari-structured-edges.detect
+      display_name: Detect
+    - command: napari-structured-edges.thin
+      display_name: Thin edges (NMS)
+    - command: napari-structured-edges.objects
+      display_name: Objects
+    - command: napari-structured-edges.files
+      display_name: Process files
+  menus:
+    napari/layers/annotate:
+      - command: napari-structured-edges.train
+    napari/layers/filter:
+      - command: napari-structured-edges.detect
+      - command: napari-structured-edges.thin
+    napari/layers/segment:
+      - command: napari-structured-edges.objects
+      - command: napari-structured-edges.files
+  sample_data:
+    - key: tissue
+      display_name: Tissue (synthetic)
+      command: napari-structured-edges.tissue
+    - key: nuclei
+      display_name: Nuclei (synthetic)
+      command: napari-structured-edges.nuclei
+    - key: grains
+      display_name: Metal grains (synthetic)
+      command: napari-structured-edges.grains
+    - key: histology
+      display_name: Colon histology (scikit-image)
+      command: napari-structured-edges.histology
+    - key: photograph
+      display_name: Photograph (scikit-image)
+      command: napari-structured-edges.photograph

@@ -1,6 +1,7 @@
 """Painted labels, and what their 0 means, to regions and where those are known."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import cv2
@@ -52,6 +53,10 @@ class Truth:
     """Where we know whether there is a boundary."""
     background: np.ndarray
     """Where we know that there is no object."""
+
+    @cached_property
+    def line_distance(self) -> np.ndarray:
+        return distance_to(self.lines)
 
     def cut(self, slices: tuple[slice, slice]) -> "Truth":
         return Truth(self.regions[slices], self.lines[slices], self.known[slices], self.background[slices])

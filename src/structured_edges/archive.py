@@ -20,11 +20,15 @@ MOST_JSON_BYTES = 16 << 20
 HEADER = "header.json"
 
 
-def write(path: str | os.PathLike[str], kind: str, version: int, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def write(
+    path: str | os.PathLike[str], kind: str, version: int, header: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> None:
     """Write atomically. The same contents always give the same bytes."""
     if sum(array.nbytes + 256 for array in arrays.values()) > MOST_BYTES - MOST_JSON_BYTES:
         raise InputError(f"The {kind} is too large to save: the limit is {MOST_BYTES >> 20} MB before compression.")
-    members = {HEADER: json.dumps({"format": f"structured-edges {kind}", "version": version, **header}, indent=1).encode()}
+    members = {
+        HEADER: json.dumps({"format": f"structured-edges {kind}", "version": version, **header}, indent=1).encode()
+    }
     for name, array in arrays.items():
         np.save(buffer := io.BytesIO(), np.ascontiguousarray(array, array.dtype.newbyteorder("<")), allow_pickle=False)
         members[f"{name}.npy"] = buffer.getvalue()
@@ -34,7 +38,9 @@ def write(path: str | os.PathLike[str], kind: str, version: int, header: dict[st
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str], kind: str, version: int) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+def opened(
+    path: str | os.PathLike[str], kind: str, version: int
+) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """Yield the header and arrays. Whatever goes wrong, also in the block that checks them, is one `InputError`."""
     path = Path(path).expanduser()
     if not path.is_file():

@@ -3,6 +3,7 @@
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     path = Path(os.path.realpath(Path(path).expanduser()))
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path.name}: there is no folder {path.parent}.")
-    partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    partial = path.with_name(f"{_prefix(path)}-{uuid.uuid4().hex[:12]}.partial")
     try:
         yield partial
         if partial.is_file():
@@ -34,7 +35,23 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             return
         partial.replace(path)
     finally:
-        if partial.is_dir():
-            shutil.rmtree(partial, ignore_errors=True)
-        else:
-            partial.unlink(missing_ok=True)
+        _remove(partial)
+
+
+def _prefix(path: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def sweep(paths: list[Path]) -> None:
+    """Remove what killed processes left of their attempts to write these paths, which share a folder."""
+    prefixes = {_prefix(path) for path in paths}
+    for partial in paths[0].parent.glob(".*-*.partial"):
+        if partial.name.partition("-")[0] in prefixes:
+            _remove(partial)

@@ -10,6 +10,7 @@ from .levels import Intake
 from .settings import Checked, Settings, setting
 
 MAX_SEGMENTS = 8
+FOLDS = 4
 ARRAYS = {
     "features": np.int16,
     "roots": np.int32,
@@ -17,9 +18,8 @@ ARRAYS = {
     "node_threshold": np.int16,
     "node_next": np.int32,
     "leaf_segments": np.uint8,
-    "leaf_weights": np.uint8,
     "boards": np.uint16,
-    "maps": np.uint8,
+    "maps": np.int8,
     "curve": np.float64,
 }
 
@@ -36,6 +36,7 @@ class Learnt(Checked):
     object_size: float | None = setting(None, (0.0, 1e9), "Median diameter of the painted objects, in pixels")
     pixel_size: float | None = setting(None, (1e-12, 1e12), "Side of a training pixel in micrometres")
     snap_to: str = setting("step", ["step", "dark line", "bright line"], "What the boundaries look like")
+    snap_strength: float = setting(0.3, (0.0, 10.0), "Log-odds that each step of sharpening adds on them")
     snap_channel: int = setting(0, (0, 63), "The channel in which they show best")
 
 
@@ -57,12 +58,10 @@ class Forest:
     """The child for values under the threshold; the other follows it. A leaf has its number, or -1 if it is blank."""
     leaf_segments: np.ndarray = field(repr=False)
     """Medoid leaves: how many segments each has. All but the last are in `boards`, in order."""
-    leaf_weights: np.ndarray = field(repr=False)
-    """Medoid leaves: the weight of each one's vote, out of 255."""
     boards: np.ndarray = field(repr=False)
     """(segment, 16) bit masks."""
     maps: np.ndarray = field(repr=False)
-    """Mean leaves: (leaf, layer, side, side) out of 255. Layer 0 is boundary; layer 1, if any, is foreground."""
+    """Mean leaves: (leaf, layer, 16, 16) log-odds. Layer 0 is boundary; layer 1, if any, is foreground."""
     curve: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)), repr=False)
     """Rows of threshold, recall and precision on held-out annotation."""
 
@@ -72,6 +71,12 @@ class Forest:
 
     def changed(self, **changes: Any) -> "Forest":
         return replace(self, **changes)
+
+    def teams(self) -> list["Forest"]:
+        """Return up to `FOLDS` forests that share out the trees. In an "auto" forest each was kept from one fold."""
+        shares = [self.roots[fold::FOLDS].copy() for fold in range(min(FOLDS, len(self.roots)))]
+        sizes = [self.settings.changed(trees=len(roots), voters=len(roots)) for roots in shares]
+        return [self.changed(roots=roots, settings=settings) for roots, settings in zip(shares, sizes, strict=True)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the forest to `path`. If that fails, a file already there stays as it was."""

@@ -61,7 +61,9 @@ def rebuilt(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forest:
     _require(all(arrays[name].dtype == dtype for name, dtype in ARRAYS.items()), "array types")
     records = Settings(**header["settings"]), Intake(**header["intake"]), Learnt(**header["learnt"])
     forest = Forest(*records, **{name: arrays[name] for name in ARRAYS})
-    _require(all(asdict(getattr(forest, n)).keys() == header[n].keys() for n in ("settings", "intake", "learnt")), "settings")
+    _require(
+        all(asdict(getattr(forest, n)).keys() == header[n].keys() for n in ("settings", "intake", "learnt")), "settings"
+    )
     settings, intake, features = forest.settings, forest.intake, forest.features
     _require((intake.depth_channel or 0) < intake.channels > forest.learnt.snap_channel, "channels")
     _require(not intake.rgb or len(intake.colours) == 3, "channels")
@@ -78,9 +80,9 @@ def _between(values: np.ndarray, low: int, high: int) -> bool:
 
 
 def _leaf_count(forest: Forest) -> int:
-    size, segments, maps = forest.settings.label_size, forest.leaf_segments, forest.maps
-    _require(maps.shape[1:] in ((1, size, size), (2, size, size)) and len(maps) <= MOST_MAPS, "leaves")
-    _require(segments.ndim == 1 and segments.shape == forest.leaf_weights.shape, "leaves")
+    segments, maps = forest.leaf_segments, forest.maps
+    _require(maps.shape[1:] in ((1, SIDE, SIDE), (2, SIDE, SIDE)) and len(maps) <= MOST_MAPS, "leaves")
+    _require(segments.ndim == 1, "leaves")
     _require(_between(segments, 2, MAX_SEGMENTS), "leaves")
     _require(forest.boards.shape == (int(segments.sum()) - len(segments), SIDE), "leaves")
     _require(forest.settings.leaves == "mean" or not forest.has_foreground, "leaves")
@@ -93,7 +95,10 @@ def _check_trees(forest: Forest, leaves: int) -> None:
     _require(feature.ndim == 1 and feature.shape == following.shape == forest.node_threshold.shape, "nodes")
     _require(_between(feature, -1, len(forest.features) - 1), "nodes")
     is_leaf = feature < 0
-    _require(_between(following[is_leaf], -1, leaves - 1) and _between(following[~is_leaf], 0, len(feature) - 2), "nodes")
+    lowest = 0 if forest.settings.leaves == "mean" else -1
+    _require(
+        _between(following[is_leaf], lowest, leaves - 1) and _between(following[~is_leaf], 0, len(feature) - 2), "nodes"
+    )
     _require(forest.roots.shape == (forest.settings.trees,) and _between(forest.roots, 0, len(feature) - 1), "trees")
     level, reached = forest.roots, 0
     for _ in range(forest.settings.max_depth + 1):

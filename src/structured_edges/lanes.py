@@ -66,12 +66,12 @@ def _row_pointers(context: Any, builder: Any, kind: Any, array: Any, offset: Any
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any, stride: Any) -> Any:
-    """Read a patch from float32 or uint8, with rows `stride` apart."""
+    """Read a patch from float32, uint8 or int8, with rows `stride` apart."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rows = [builder.load(pointer, align=1) for pointer in _row_pointers(context, builder, array, *arguments)]
-        if array.dtype == types.uint8:
-            rows = [builder.uitofp(row, _ROW) for row in rows]
+        if array.dtype != types.float32:
+            rows = [(builder.sitofp if array.dtype.signed else builder.uitofp)(row, _ROW) for row in rows]
         return cgutils.pack_array(builder, rows)
 
     return PATCH(array, types.intp, types.intp), build

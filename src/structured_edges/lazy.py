@@ -1,9 +1,9 @@
-"""Detection as a dask graph. Each chunk of the result reads its own window of the input, with a halo."""
+"""A job as a dask graph. Each chunk of the result reads its own box of the input, with a halo."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, product
+from math import prod
 from typing import Any
 
 import dask.array
@@ -12,65 +12,66 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
+from .detection.pipeline import Job
+from .progress import Workers
 from .stack import Array
-from .windows import Window
+from .windows import Box
 
-CHUNK = 1024
-
-Work = Callable[[np.ndarray, Window, Window], np.ndarray]
-"""From (y, x, channel) pixels, the window that they cover and the wanted one, to float32 (layer, y, x)."""
+SIDES = {2: (1024, 1024), 3: (128, 256, 256)}
+"""The chunks of a result, for jobs on slices and on volumes."""
+FEWEST_PIXELS = 1 << 18
+"""Small slices share a chunk until it has this many pixels."""
 
 
 @dataclass(frozen=True)
 class _Chunk:
     """Where one chunk's input lies: for each input block, what to take from it and where that goes."""
 
-    window: Window
-    held: Window
-    channels: int
-    leading: int
-    pieces: list[tuple[tuple[Any, ...], tuple[slice, ...]]]
+    wanted: Box
+    held: Box
+    pieces: list[tuple[Box, Box]]
 
-    def __call__(self, work: Work, *blocks: np.ndarray) -> np.ndarray:
-        pixels = np.empty((*self.held.shape, self.channels), blocks[0].dtype)
+    def __call__(self, job: Job, *blocks: np.ndarray) -> np.ndarray:
+        pixels = np.empty([axis.stop - axis.start for axis in self.held], blocks[0].dtype)
         for block, (taken, place) in zip(blocks, self.pieces, strict=True):
             pixels[place] = block[taken]
-        return work(pixels, self.held, self.window)[(slice(None), *[None] * self.leading)]
+        # dask already runs one task a core.
+        return job(pixels, self.held[:-1], self.wanted[:-1], Workers(1))
 
 
-def _overlaps(edges: list[int], start: int, stop: int) -> list[tuple[int, slice, slice]]:
-    """Return each block that ``start:stop`` touches, with the shared part as a slice of the block and of the range."""
-    found = []
-    for block in range(bisect_right(edges, start) - 1, bisect_right(edges, stop - 1)):
-        low, high = max(start, edges[block]), min(stop, edges[block + 1])
-        found.append((block, slice(low - edges[block], high - edges[block]), slice(low - start, high - start)))
-    return found
+def _axis(blocks: tuple[int, ...], side: int, halo: int) -> list[tuple[slice, slice, list[tuple[int, slice, slice]]]]:
+    """Plan one axis. Each chunk has its range, the range that it reads, and what it takes from which input block."""
+    edges, plans = [0, *accumulate(blocks)], []
+    for start, stop in pairwise([*range(0, edges[-1], side), edges[-1]]):
+        first, last, taken = max(start - halo, 0), min(stop + halo, edges[-1]), []
+        for block in range(bisect_right(edges, first) - 1, bisect_right(edges, last - 1)):
+            low, high = max(first, edges[block]), min(last, edges[block + 1])
+            taken.append((block, slice(low - edges[block], high - edges[block]), slice(low - first, high - first)))
+        plans.append((slice(start, stop), slice(first, last), taken))
+    return plans
 
 
-def windowed(data: Array, work: Work, identity: object, halo: int, layers: int) -> Array:
-    """Return the lazy (layer, ..., y, x) result of `work` on a dask array (..., y, x, channel).
+def lazily(job: Job, data: Array, identity: object) -> Array:
+    """Return the lazy (layer, ..., y, x) result of `job` on a dask array (..., y, x, channel).
 
-    `work` is one node of the graph, so a cluster sends it, and the forest in it, to each worker once.
+    `job` is one node of the graph, so a cluster sends it, and the forest in it, to each worker once.
     """
-    *leading, height, width, channels = data.shape
-    edges = [[0, *accumulate(sizes)] for sizes in data.chunks]
-    ys, xs = ([*range(0, size, CHUNK), size] for size in (height, width))
-    name = f"structured-edges-{tokenize(data.name, identity)}"
-    shared = f"structured-edges-forest-{tokenize(identity, data.shape)}"
-    graph: dict[Any, Any] = {shared: DataNode(shared, work)}
-    every_channel = _overlaps(edges[-1], 0, channels)
-    for (row, rows), (column, columns) in product(enumerate(pairwise(ys)), enumerate(pairwise(xs))):
-        window = Window(*rows, *columns)
-        held = window.grown(halo).clipped((height, width))
-        spans = _overlaps(edges[-3], held.top, held.bottom), _overlaps(edges[-2], held.left, held.right)
-        touched = [tuple(zip(*each, strict=True)) for each in product(*spans, every_channel)]
-        for index in np.ndindex(*leading):
-            outer = [bisect_right(axis, i) - 1 for axis, i in zip(edges, index, strict=False)]
-            inner = [i - axis[block] for axis, i, block in zip(edges, index, outer, strict=False)]
-            chunk = _Chunk(window, held, channels, len(index), [((*inner, *taken), place) for _, taken, place in touched])
-            key = (name, 0, *index, row, column)
-            blocks = (TaskRef((data.name, *outer, *block)) for block, _, _ in touched)
-            graph[key] = Task(key, chunk, TaskRef(shared), *blocks)
-    chunks = ((layers,), *((1,) * size for size in leading), tuple(np.diff(ys).tolist()), tuple(np.diff(xs).tolist()))
+    sides = [1] * (data.ndim - 1 - len(job.halo)) + [*SIDES[len(job.halo)], data.shape[-1]]
+    if len(job.halo) == 2 and data.ndim > 3:
+        sides[-4] = max(1, min(data.chunksize[-4], FEWEST_PIXELS // prod(data.shape[-3:-1])))
+    halos = [0] * (data.ndim - 1 - len(job.halo)) + [*job.halo, 0]
+    axes = [_axis(*each) for each in zip(data.chunks, sides, halos, strict=True)]
+    token = tokenize(data.name, identity)
+    name, shared = f"structured-edges-{token}", f"structured-edges-job-{token}"
+    graph: dict[Any, Any] = {shared: DataNode(shared, job)}
+    for index in np.ndindex(*map(len, axes)):
+        wanted, held, taken = zip(*(axis[i] for axis, i in zip(axes, index, strict=True)), strict=True)
+        touched = [tuple(zip(*each, strict=True)) for each in product(*taken)]
+        key = (name, 0, *index[:-1])
+        blocks = (TaskRef((data.name, *block)) for block, _, _ in touched)
+        graph[key] = Task(
+            key, _Chunk(wanted, held, [(part, place) for _, part, place in touched]), TaskRef(shared), *blocks
+        )
+    chunks = ((job.layers,), *(tuple(wanted.stop - wanted.start for wanted, _, _ in axis) for axis in axes[:-1]))
     layered = HighLevelGraph.from_collections(name, graph, dependencies=[data])
     return dask.array.Array(layered, name, chunks, meta=np.empty((0,) * len(chunks), np.float32))

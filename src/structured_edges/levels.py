@@ -71,7 +71,9 @@ def _sample(stack: Stack) -> np.ndarray:
     side = int(np.clip((height * width) ** 0.5 / 9, 40, 256 / len(chosen) ** 0.5))
     ys, xs = _pairs(height, side), _pairs(width, side)
     slices = (stack.data[np.unravel_index(i, leading)] if leading else stack.data for i in chosen)
-    sample = np.concatenate([np.asarray(plane[ys][:, xs]) if is_lazy(plane) else _pick(plane, ys, xs) for plane in slices])
+    sample = np.concatenate(
+        [np.asarray(plane[ys][:, xs]) if is_lazy(plane) else _pick(plane, ys, xs) for plane in slices]
+    )
     squares = sample.reshape(-1, 2, len(xs) // 2, 2, stack.channels).transpose(1, 3, 4, 0, 2)
     return squares.astype(np.float64, order="C").reshape(4, stack.channels, -1)
 

@@ -8,7 +8,7 @@ from .compiling import helper, kernel
 from .filters import HALF, ONE, blur, resample, taps
 from .levels import Intake, Levels
 from .stack import Index, Stack
-from .windows import Window
+from .windows import Window, Zoom
 
 FILL_RADIUS = 6
 DARKEST, BRIGHTEST = np.float32(-0.5), np.float32(2.5)
@@ -76,12 +76,12 @@ class Source:
         _scale(flat, low.astype(np.float32), (1 / span).astype(np.float32), planes.reshape(len(planes), -1))
         return planes
 
-    def working(self, window: Window, scale: float) -> np.ndarray:
+    def working(self, window: Window, scale: Zoom) -> np.ndarray:
         """Return a window of the normalised image enlarged by `scale` and mirrored at its borders."""
-        rows = taps(window.top, window.bottom, scale, self.shape[0])
-        columns = taps(window.left, window.right, scale, self.shape[1])
+        rows = taps(window.top, window.bottom, scale[0], self.shape[0])
+        columns = taps(window.left, window.right, scale[1], self.shape[1])
         planes = self.normalised(Window(rows.start, rows.stop, columns.start, columns.stop))
-        if scale != 1:
+        if scale != (1, 1):
             return resample(planes, rows, columns)
         out = np.empty((len(planes), *window.shape), np.float32)
         _mirror(planes, rows.indices[0], columns.indices[0], columns.start - window.left, out)

@@ -5,14 +5,14 @@ GUI thread and its fallback layer aborts the process on concurrent use.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
 
-from .errors import InputError
+from .errors import Cancelled, InputError
 
 Progress = Callable[[str, int, int], object]
 """Called as ``progress(stage, done, total)`` on the caller's thread. Whatever it raises stops the work."""
@@ -39,10 +39,36 @@ class Workers:
         self.progress = progress
         self.stop = np.zeros(1, np.uint8)
         """Set to 1 when the work is abandoned. Long kernels poll it."""
+        self.raised: BaseException | None = None
+        """What the callback raised, so that it is not taken for a failure of the work."""
 
     def report(self, stage: str, done: int, total: int) -> None:
+        """Tell the callback, and raise `Cancelled` if the work was abandoned. This can be an inner call's callback."""
+        if self.stop[0]:
+            raise Cancelled
         if self.progress is not None:
-            self.progress(stage, done, total)
+            try:
+                self.progress(stage, done, total)
+            except BaseException as error:
+                self.raised = error
+                raise
+
+    def nested(self, stage: str, function: Callable[[Item, "Workers"], Result], items: Sequence[Item]) -> list[Result]:
+        """Like `map`, for work that can use threads itself. Many items get a thread each; a few get all in turn."""
+        if len(items) < 2 * self.threads:
+            results = []
+            for number, item in enumerate(items):
+                self.report(stage, number, len(items))
+                results.append(function(item, self))
+            return results
+
+        return self.map(stage, lambda item: function(item, self.quiet(1)), items)
+
+    def quiet(self, threads: int | None = None) -> "Workers":
+        """Return workers that report nothing, and stop with these."""
+        inner = Workers(threads or self.threads)
+        inner.stop = self.stop
+        return inner
 
     def map(self, stage: str, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Return `function` of each item, in order."""

@@ -76,7 +76,9 @@ class Settings(Checked):
     positive_share: float = setting(0.5, (0.05, 0.95), "Share of the examples that are centred near a boundary")
     positive_radius: int = setting(8, (1, 16), "How near to a boundary such an example is")
     views: int = setting(1, (1, 32), "Most turned and mirrored copies of the annotation to learn from")
-    turn: str = setting("mirror", ["mirror", "square", "free"], "Copies are mirrored, also turned by 90°, or by any angle")
+    turn: str = setting(
+        "mirror", ["mirror", "square", "free"], "Copies are mirrored, also turned by 90°, or by any angle"
+    )
     jitter: float = setting(0.0, (0.0, 1.0), "How much the copies vary in size and brightness")
     feature_share: float = setting(0.25, (0.01, 1.0), "Share of all features that each tree may use")
     node_features: int = setting(0, (0, 1024), "Features tried at each split; 0 is the root of the tree's number")
@@ -91,57 +93,92 @@ class Settings(Checked):
     max_depth: int = setting(64, (1, 64), "Most splits from a tree's root to a leaf")
     min_leaf: int = setting(8, (1, 10_000), "Fewest examples in a leaf")
     persist: bool = setting(False, [False, True], "Where the best split leaves too few on a side, take the next best")
-    leaves: str = setting("medoid", ["medoid", "weighted", "mean"], "A leaf keeps one typical mask, or an average")
+    leaves: str = setting("medoid", ["medoid", "mean"], "A leaf keeps one typical mask, or an average")
+    refine: float = setting(0.0, (0.0, 1e4), "How far mean leaves are adjusted together to fit the annotation")
+    refine_views: int = setting(8, (1, 256), "Most turned and mirrored copies of the annotation to refine on")
+    refine_megapixels: float = setting(20.0, (0.01, 1e4), "Most megapixels of such copies")
+    refine_passes: int = setting(3, (1, 32), "Passes over them")
+    boundary_weight: float = setting(1.0, (0.1, 20.0), "How much more a missed boundary counts there than a false one")
 
     stride: int = setting(2, [1, 2, 4, 8], "Distance between the places where trees vote")
-    voters: int = setting(4, (1, 64), "Trees that vote at each place")
+    voters: int = setting(4, (1, 64), "Most trees that vote at each place")
+    smooth: int = setting(1, (0, 8), "Blur radius for the summed votes; more suits wide or loosely drawn boundaries")
     gain: float = setting(2.0, (0.1, 10.0), "Factor from the share of votes to edge strength")
     sharpen: int = setting(2, [0, 1, 2], "Steps by which edges are pulled onto the image's own detail")
     multiscale: bool = setting(False, [False, True], "Also look at half and double size, and average")
     scale_weights: tuple[float, ...] = setting((1.0, 1.0, 1.0), (0.0, 10.0), "Weights of half, own and double size")
     double_stride: int = setting(2, [1, 2, 4, 8], "The stride at double size")
 
+    @property
+    def voting(self) -> int:
+        return min(self.voters, self.trees)
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "voters", min(self.voters, self.trees))
         if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):
             raise InputError("stride and double_stride must be multiples of shrink, and must divide label_size.")
         if len(self.scale_weights) != 3 or not any(self.scale_weights):
             raise InputError("scale_weights must be three numbers that are not all 0.")
+        if self.refine and (self.leaves != "mean" or self.trees % self.voting):
+            raise InputError("refine needs leaves='mean' and a number of voters that divides the trees: set refine=0.")
         if self.discretise == "none" and self.criterion == "entropy":
             raise InputError("criterion='entropy' needs classes, so discretise cannot be 'none'.")
 
 
+_REFINED = Settings(
+    leaves="mean",
+    discretise="none",
+    persist=True,
+    voters=64,
+    sharpen=0,
+    refine=40,
+    boundary_weight=2,
+    gain=1,
+    double_stride=4,
+)
+_AUTO = _REFINED.changed(
+    colour="separate",
+    shrink=1,
+    gradient_blurs=(2, 6),
+    hessian_blurs=(1, 3, 6),
+    fine_blur=2,
+    patch_size=16,
+    near_pairs=3000,
+    far_pairs=2000,
+    patches=50_000,
+    positive_radius=3,
+    views=16,
+    turn="free",
+    jitter=0.3,
+    feature_share=1.0,
+    node_features=96,
+    node_patches=512,
+    label_size=8,
+    code="outline",
+    components=2,
+    min_leaf=20,
+    refine_views=16,
+    refine_megapixels=16,
+    refine_passes=2,
+    double_stride=2,
+)
 PRESETS = {
-    "auto": Settings(
-        colour="separate",
-        shrink=1,
-        gradient_blurs=(2, 5),
-        hessian_blurs=(2, 4),
-        fine_blur=1,
-        coarse_blur=4,
-        patch_size=16,
-        near_pairs=3000,
-        far_pairs=2000,
-        patches=30_000,
-        positive_radius=4,
-        views=8,
-        turn="free",
-        jitter=0.2,
-        feature_share=1.0,
+    "auto": _AUTO,
+    "quick": _AUTO.changed(patches=20_000, views=8, node_features=64, refine_views=8, refine_megapixels=1.5),
+    "photos": _REFINED.changed(
+        trees=16,
+        patches=300_000,
+        views=2,
+        jitter=0.15,
         node_features=48,
-        node_patches=512,
-        label_size=8,
-        code="outline",
-        components=2,
-        discretise="none",
-        min_leaf=4,
-        persist=True,
-        leaves="mean",
-        voters=64,
-        gain=1.3,
-        sharpen=0,
+        node_patches=2048,
+        components=3,
+        min_leaf=128,
+        stride=4,
+        refine=60,
+        refine_views=8,
+        refine_megapixels=1000,
+        refine_passes=1,
     ),
-    "photos": Settings(views=2, leaves="weighted", double_stride=4),
     "paper": Settings(),
 }

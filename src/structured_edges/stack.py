@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 from numbers import Integral
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from .errors import InputError
 from .settings import MAX_CHANNELS
-from .windows import Window
+from .windows import Box, Window
 
 Array = Any
 """A numpy, dask or zarr array."""
 Index = tuple[int, ...]
+DENSE_PIXELS = 1 << 26
 
 
 def is_lazy(array: Array) -> bool:
@@ -41,6 +43,15 @@ def as_array(array: Array, noun: str) -> Array:
     return array
 
 
+def blank_labels(shape: tuple[int, ...], dtype: Any = np.int32) -> Array:
+    """Return zeros to paint on. Large ones take memory only where they are painted."""
+    if prod(shape) <= DENSE_PIXELS:
+        return np.zeros(shape, dtype)
+    import zarr
+
+    return zarr.create_array({}, shape=shape, dtype=dtype, chunks=(*[1] * (len(shape) - 2), 1024, 1024), fill_value=0)
+
+
 @dataclass(frozen=True)
 class Stack:
     """An array whose axes are (..., y, x, channel)."""
@@ -61,7 +72,9 @@ class Stack:
             raise InputError(f"channel_axis={channel_axis!r} does not fit an image of shape {data.shape}.")
         data = np.moveaxis(data, channel_axis, -1)
         if data.shape[-1] > MAX_CHANNELS:
-            raise InputError(f"channel_axis={channel_axis} gives {data.shape[-1]} channels; the limit is {MAX_CHANNELS}.")
+            raise InputError(
+                f"channel_axis={channel_axis} gives {data.shape[-1]} channels; the limit is {MAX_CHANNELS}."
+            )
         return cls(data)
 
     @property
@@ -72,6 +85,10 @@ class Stack:
     @property
     def channels(self) -> int:
         return self.data.shape[-1]
+
+    @property
+    def box(self) -> Box:
+        return tuple(slice(0, length) for length in self.shape)
 
     def indices(self) -> Iterator[Index]:
         return np.ndindex(self.shape[:-2])

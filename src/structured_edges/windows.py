@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import pairwise, product
+from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
+
+Zoom = tuple[float, float]
+"""Factors of enlargement along y and x."""
+Box = tuple[slice, ...]
+"""A start and a stop along each axis of a stack."""
 
 
 class Window(NamedTuple):
@@ -18,6 +24,10 @@ class Window(NamedTuple):
     @classmethod
     def whole(cls, shape: tuple[int, ...]) -> "Window":
         return cls(0, shape[-2], 0, shape[-1])
+
+    @classmethod
+    def of(cls, box: Box) -> "Window":
+        return cls(box[-2].start, box[-2].stop, box[-1].start, box[-1].stop)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -36,7 +46,16 @@ class Window(NamedTuple):
         return Window(top - top % step, bottom + -bottom % step, left - left % step, right + -right % step)
 
     def clipped(self, shape: tuple[int, ...]) -> "Window":
-        return Window(max(self.top, 0), min(self.bottom, shape[-2]), max(self.left, 0), min(self.right, shape[-1]))
+        return self.meeting(Window.whole(shape))
+
+    def meeting(self, other: "Window") -> "Window":
+        """Return the overlap, which has no positive shape if there is none."""
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        return Window(top, min(self.bottom, other.bottom), left, min(self.right, other.right))
+
+    def scaled(self, zoom: Zoom) -> "Window":
+        y, x = zoom
+        return Window(floor(self.top * y), ceil(self.bottom * y), floor(self.left * x), ceil(self.right * x))
 
     def within(self, outer: "Window") -> tuple[slice, slice]:
         """Return the slices that cut this window out of an array that covers `outer`."""
@@ -53,8 +72,19 @@ class Window(NamedTuple):
         """Yield the fewest equal pieces of at most this size."""
         return self.split(-(-self.shape[0] // height), -(-self.shape[1] // width))
 
+    def grid(self, side: int) -> Iterator["Window"]:
+        """Yield squares of this side, cut short at the bottom and the right, as the chunks of an array are."""
+        for top, left in product(range(self.top, self.bottom, side), range(self.left, self.right, side)):
+            yield Window(top, min(top + side, self.bottom), left, min(left + side, self.right))
+
 
 def mirrored(start: int, stop: int, size: int) -> np.ndarray:
     """Return the indices ``start:stop`` folded into ``0:size``, as if the axis had a mirror at each end."""
     index = np.arange(start, stop) % (2 * size)
     return np.minimum(index, 2 * size - 1 - index)
+
+
+def reflected(inside: np.ndarray, held: Window, window: Window) -> np.ndarray:
+    """Extend an array that covers `held` to `window`, by mirroring."""
+    rims = (held.top - window.top, window.bottom - held.bottom), (held.left - window.left, window.right - held.right)
+    return np.pad(inside, rims, "symmetric") if held != window else inside

@@ -4,37 +4,42 @@ Every stage works in the coordinates of the whole image, so the result in a wind
 """
 
 import threading
+import weakref
 from dataclasses import dataclass
 from math import ceil
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..channels import write_planes
 from ..compiling import kernel
 from ..filters import blur, resample, taps
 from ..forest import Forest
 from ..lanes import SIDE
+from ..leaf_maps import STEPS, summed, to_chances, votes_a_pixel
 from ..pixels import FILL_RADIUS, Source
-from ..windows import Window
+from ..traversal import WIDTH, Trees
+from ..windows import Window, Zoom, reflected
 from . import snapping, thinning
-from .traversal import WIDTH, Trees
-from .voting import Leaves
+from .voting import Masks
 
 F = np.float32
 KNEE = F(0.75)
+FAINTEST = F(0.005)
+"""A chance of a boundary below this is no edge at all."""
 TILE_ROWS = 288
 """Most rows of cells that are worked on at once."""
 
-_prepared: WeakKeyDictionary[Forest, tuple[Trees, Leaves]] = WeakKeyDictionary()
+_prepared: dict[int, tuple[Trees, Masks]] = {}
 _preparing = threading.Lock()
 
 
-def prepared(forest: Forest) -> tuple[Trees, Leaves]:
+def prepared(forest: Forest) -> tuple[Trees, Masks]:
+    """Lay out a forest for the kernels, once for all forests that share its nodes, and for as long as those live."""
+    key = id(forest.node_next)
     with _preparing:
-        if forest not in _prepared:
-            _prepared[forest] = Trees(forest), Leaves(forest)
-        return _prepared[forest]
+        if key not in _prepared:
+            _prepared[key] = Trees(forest), Masks(forest)
+            weakref.finalize(forest.node_next, _prepared.pop, key)
+        return _prepared[key]
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,8 @@ class Detector:
     """A forest and the options of one run."""
 
     forest: Forest
-    scale: float
+    zoom: Zoom
+    """From the image's pixels to those that the forest was trained on."""
     multiscale: bool
     sharpen: int
     nms: bool = False
@@ -53,94 +59,106 @@ class Detector:
         return 1 + self.foreground
 
     @property
-    def passes(self) -> list[tuple[float, int, float]]:
+    def passes(self) -> list[tuple[Zoom, int, float]]:
         """The scale, stride and weight of each pass over the image."""
         settings = self.forest.settings
         weights = settings.scale_weights if self.multiscale else (0, 1, 0)
         strides = settings.stride, settings.stride, settings.double_stride
         passes = zip((0.5, 1, 2), strides, weights, strict=True)
-        return [(self.scale * factor, stride, weight / sum(weights)) for factor, stride, weight in passes if weight]
+        return [(self._scale(factor), stride, weight / sum(weights)) for factor, stride, weight in passes if weight]
 
-    @property
-    def _spare(self) -> int:
-        """Working pixels of votes that are needed round a result."""
-        return 1 + (snapping.MARGIN if self.sharpen and self.forest.settings.leaves == "mean" else 0)
+    def _scale(self, factor: float) -> Zoom:
+        y, x = (zoom * self.forest.settings.scale * factor for zoom in self.zoom)
+        return y, x
 
     @property
     def _piece(self) -> tuple[int, int]:
         """The largest working window whose planes fit a row."""
         settings = self.forest.settings
         cells = WIDTH - 2 * prepared(self.forest)[0].looks - 1
-        return TILE_ROWS * settings.shrink, cells * settings.shrink - 2 * self._spare - 2 * SIDE
+        return TILE_ROWS * settings.shrink, cells * settings.shrink - 2 * settings.smooth - 2 * SIDE
 
     @property
     def tile(self) -> tuple[int, int]:
         """A good size for windows, in image pixels."""
         spare = 2 * thinning.MARGIN * self.nms + 4
-        height, width = (min(2048, max(64, int(side / self.scale) - spare)) for side in self._piece)
+        sides = zip(self._piece, self._scale(1), strict=True)
+        height, width = (min(2048, max(64, int(side / scale) - spare)) for side, scale in sides)
         return height, width
 
     @property
     def halo(self) -> int:
         """How far from a window, in image pixels, the image is read."""
         trees, settings = prepared(self.forest)[0], self.forest.settings
-        working = (trees.looks + trees.rim + 1) * settings.shrink + 2 * SIDE + self._spare + 4
-        return ceil(working / min(scale for scale, _, _ in self.passes)) + thinning.MARGIN + FILL_RADIUS + 4
+        working = (trees.looks + trees.rim + 1) * settings.shrink + 2 * SIDE + settings.smooth + snapping.MARGIN
+        return ceil(working / min(min(scale) for scale, _, _ in self.passes)) + thinning.MARGIN + FILL_RADIUS + 4
 
     def maps(self, source: Source, window: Window) -> np.ndarray:
         """Return float32 (layer, y, x): edge strength and, if asked for, the chance of foreground."""
-        wanted = window.grown(thinning.MARGIN * self.nms)
-        first, *others = (self._at_scale(source, wanted, *each) for each in self.passes)
-        maps = np.ascontiguousarray(sum(others, first))
-        _saturate(maps[0].reshape(-1), F(self.forest.settings.gain))
-        if self.nms:
-            maps = thinning.thinned(maps[0])[None]
-        if (missing := source.missing(window)) is not None:
+        padded = window.grown(thinning.MARGIN * self.nms)
+        wanted = padded.clipped(source.shape)
+        pulled = self.sharpen and self.forest.settings.leaves == "mean"
+        maps = self.finished(self.votes(source, wanted), self.attraction(source, wanted) if pulled else None)
+        if (missing := source.missing(wanted)) is not None:
             maps[:, missing] = 0
-        return maps
+        return thinning.thinned(reflected(maps[0], wanted, padded))[None] if self.nms else maps
 
-    def _at_scale(self, source: Source, window: Window, scale: float, stride: int, weight: float) -> np.ndarray:
-        """Return the weighted share of votes in a window of the image."""
-        rows, columns = taps(window.top, window.bottom, 1 / scale), taps(window.left, window.right, 1 / scale)
-        working = Window(rows.start, rows.stop, columns.start, columns.stop)
+    def votes(self, source: Source, window: Window) -> np.ndarray:
+        """Return (layer, y, x), the mean vote over all passes."""
+        first, *others = (self._at_scale(source, window, *each) for each in self.passes)
+        for other in others:
+            first += other
+        return first
+
+    def attraction(self, source: Source, window: Window) -> np.ndarray:
+        learnt = self.forest.learnt
+        return snapping.attraction(source, window, self._scale(1), learnt.snap_to, learnt.snap_channel)
+
+    def finished(self, votes: np.ndarray, attraction: np.ndarray | None) -> np.ndarray:
+        """Turn votes into maps, in place."""
         settings = self.forest.settings
-        share = F(weight / (255 * settings.voters * (settings.label_size // stride) ** 2))
+        if attraction is not None:
+            votes[0] += attraction * F(self.sharpen * self.forest.learnt.snap_strength * STEPS)
+        if settings.leaves == "mean":
+            to_chances(votes.reshape(-1), F(1 / STEPS))
+        _saturate(votes[0].reshape(-1), F(settings.gain), FAINTEST if settings.leaves == "mean" else F(0))
+        return votes
+
+    def _at_scale(self, source: Source, window: Window, scale: Zoom, stride: int, weight: float) -> np.ndarray:
+        """Return the weighted share of votes in a window of the image."""
+        rows, columns = taps(window.top, window.bottom, 1 / scale[0]), taps(window.left, window.right, 1 / scale[1])
+        working = Window(rows.start, rows.stop, columns.start, columns.stop)
+        share = F(weight / votes_a_pixel(self.forest.settings, stride))
         out = np.empty((self.layers, *working.shape), np.float32)
         for piece in working.tiles(*self._piece):
             np.multiply(self._votes(source, piece, scale, stride), share, out=out[(..., *piece.within(working))])
-        return out if scale == 1 else resample(out, rows, columns)
+        return out if scale == (1, 1) else resample(out, rows, columns)
 
-    def _votes(self, source: Source, window: Window, scale: float, stride: int) -> np.ndarray:
+    def _votes(self, source: Source, window: Window, scale: Zoom, stride: int) -> np.ndarray:
         """Return the smoothed sum of votes in a window of the working image."""
-        (trees, leaves), settings = prepared(self.forest), self.forest.settings
+        forest, settings, (trees, masks) = self.forest, self.forest.settings, prepared(self.forest)
         shrink = settings.shrink
-        # The frames of all positions whose label touches the window; their centres; and the pixels that those need.
-        frames = window.grown(self._spare + settings.label_size // 2).aligned(stride).grown(-stride)
+        # The centres of all positions whose frame touches the window, and the pixels that those need.
+        frames = window.grown(settings.smooth + SIDE // 2).aligned(stride).grown(-stride)
         first = frames.top // stride, frames.left // stride
-        shape = frames.shape[0] // stride + 1, frames.shape[1] // stride + 1
         rim = max(trees.rim, SIDE // 2 // shrink + 1 - trees.looks)
         extra = (trees.looks + rim) * shrink
         top, bottom, left, right = frames.grown(extra)
         seen = Window(top, bottom + shrink, left, right + shrink)
-        frames = frames.grown(SIDE // 2)
 
         image = source.working(seen, scale)
-        planes = np.empty((seen.shape[0] // shrink - 2 * rim, trees.planes, WIDTH), np.int16)
-        write_planes(image, source.intake, settings, rim, planes)
-        reached = trees.leaves(planes, shape, stride // shrink, first)
-        if self.sharpen and not leaves.are_maps:
-            image = blur(np.nan_to_num(image) if source.intake.depth_channel is not None else image, 1)
-        votes = leaves.votes(reached, stride, self.layers, image, extra - SIDE // 2, self.sharpen)
-        if self.sharpen and leaves.are_maps:
-            learnt = self.forest.learnt
-            attraction = snapping.guide(image[(..., *frames.within(seen))].copy(), learnt.snap_to, learnt.snap_channel)
-            votes[0] = snapping.snapped(votes[0], attraction, self.sharpen)
-        return blur(votes, 1)[(..., *window.within(frames))]
+        leaves = trees.leaves(image, rim, forest.roots, settings.voting, stride, first)
+        if settings.leaves == "mean":
+            votes = summed(leaves, stride, forest.maps, self.layers)
+        else:
+            colours = blur(np.nan_to_num(image), 1) if self.sharpen else image
+            votes = masks.votes(leaves, stride, colours, extra - SIDE // 2, self.sharpen)
+        return blur(votes, settings.smooth)[(..., *window.within(frames.grown(SIDE // 2)))]
 
 
 @kernel
-def _saturate(edges: np.ndarray, gain: float) -> None:
+def _saturate(edges: np.ndarray, gain: float, floor: float) -> None:
     """Scale, and approach 1 smoothly. Clipping would leave plateaus that NMS cannot thin."""
     for i in range(len(edges)):
-        value = edges[i] * gain
+        value = max(edges[i] - floor, F(0)) * gain
         edges[i] = value if value < KNEE else F(1) - (F(1) - KNEE) ** 2 / (value + F(1) - KNEE - KNEE)

@@ -1,7 +1,10 @@
-"""A whole stack in memory, one tile a thread."""
+"""A stack, or a box of one, a tile a thread. Arrays in memory and the chunks of lazy ones both come through here."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import product
 from math import ceil, prod
+from typing import Protocol
 
 import numpy as np
 
@@ -10,8 +13,9 @@ from ..forest import Forest
 from ..levels import Levels
 from ..pixels import Source
 from ..progress import Workers
-from ..stack import Array, Index, Stack, as_array
-from ..windows import Window
+from ..stack import Array, Index, Stack, as_array, is_lazy
+from ..windows import Box, Window, reflected
+from . import thinning
 from .detector import Detector
 
 SMALLEST_TILE = 160 * 160
@@ -33,35 +37,144 @@ def fitted(image: Array, forest: Forest, channel_axis: int | None) -> Stack:
         return Stack(np.broadcast_to(stack.data, (*stack.shape, 3)))
     raise InputError(
         f"The forest needs {wanted} channel{'s' * (wanted > 1)}, but the image of shape {data.shape} has "
-        f"{stack.channels} with channel_axis={channel_axis}: give the channel_axis that holds them, or use another forest."
+        f"{stack.channels} with channel_axis={channel_axis}: give the channel_axis that holds them, or use another "
+        "forest."
     )
 
 
-def jobs(shape: tuple[int, ...], tile: tuple[int, int], threads: int) -> list[tuple[Index, Window]]:
-    """Cut a stack into windows of at most `tile`, and into more where that keeps all threads busy."""
-    (height, width), slices = shape[-2:], prod(shape[:-2])
-    rows, columns = ceil(height / tile[0]), ceil(width / tile[1])
-    while (n := slices * rows * columns) % threads and n < 4 * threads and height * width > 2 * rows * columns * SMALLEST_TILE:
+class Job(Protocol):
+    """Something that can be computed for any box of a stack from the pixels round that box."""
+
+    @property
+    def layers(self) -> int: ...
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        """How far the pixels are needed along each of the last axes."""
+
+    def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
+        """Return float32 (layer, ..., y, x) for `wanted`, from (..., y, x, channel) that covers `held`."""
+
+
+def on_box(job: Job, stack: Stack, box: Box, workers: Workers) -> np.ndarray:
+    """Compute a box of a stack now, reading no more of it than that needs."""
+    halos = [0] * (len(box) - len(job.halo)) + list(job.halo)
+    held = tuple(
+        slice(max(axis.start - h, 0), min(axis.stop + h, n)) for axis, h, n in zip(box, halos, stack.shape, strict=True)
+    )
+    pixels = stack.data[held]
+    if is_lazy(pixels):
+        from ..scheduling import computed
+
+        pixels = computed(pixels, workers, "Reading the image")
+    return job(pixels, held, box, workers)
+
+
+def _each_tile(
+    held: Box,
+    wanted: Box,
+    tile: tuple[int, int],
+    work: Callable[[Index, Window, Box], None],
+    stage: str,
+    workers: Workers,
+) -> None:
+    """Call `work` with a slice's index among those held, a window of it, and the place of that in the result."""
+    whole = Window.of(wanted)
+    (height, width), leading = whole.shape, [range(axis.start, axis.stop) for axis in wanted[:-2]]
+    rows, columns, slices = ceil(height / tile[0]), ceil(width / tile[1]), prod(map(len, leading))
+    while (n := slices * rows * columns) % workers.threads and n < 4 * workers.threads:
+        if height * width < 2 * rows * columns * SMALLEST_TILE:
+            break
         rows, columns = (rows + 1, columns) if height / rows > width / columns else (rows, columns + 1)
-    windows = list(Window.whole(shape).split(rows, columns))
-    return [(index, window) for index in np.ndindex(shape[:-2]) for window in windows]
-
-
-def fill(out: np.ndarray, tile: tuple[int, int], compute: Callable[[Index, Window], np.ndarray], stage: str, workers: Workers) -> np.ndarray:
-    """Fill `out`, (layer, ..., y, x), a window at a time."""
 
     def run(job: tuple[Index, Window]) -> None:
-        out[(slice(None), *job[0], *job[1].slices)] = compute(*job)
+        index, window = job
+        source, target = (tuple(i - axis.start for i, axis in zip(index, box, strict=False)) for box in (held, wanted))
+        work(source, window, (..., *target, *window.within(whole)))  # type: ignore[arg-type]
 
-    workers.map(stage, run, jobs(out.shape[1:], tile, workers.threads))
-    return out
+    workers.map(stage, run, product(product(*leading), whole.split(rows, columns)))
 
 
-def detect_maps(stack: Stack, levels: Levels, detector: Detector, workers: Workers) -> np.ndarray:
-    """Return float32 (layer, ..., y, x)."""
+def _lengths(box: Box) -> tuple[int, ...]:
+    return tuple(axis.stop - axis.start for axis in box)
 
-    def compute(index: Index, window: Window) -> np.ndarray:
-        return detector.maps(Source.of(stack, index, detector.forest.intake, levels), window)
 
-    out = np.empty((detector.layers, *stack.shape), np.float32)
-    return fill(out, detector.tile, compute, "Detecting edges", workers)
+@dataclass(frozen=True)
+class Detection:
+    """The edges of a stack of this `shape`, slice by slice or, with `z_zoom`, in all three directions."""
+
+    detector: Detector
+    levels: Levels
+    shape: tuple[int, ...]
+    z_zoom: float | None = None
+
+    @property
+    def layers(self) -> int:
+        return self.detector.layers
+
+    @property
+    def _directions(self) -> list[tuple[list[int], Detector]]:
+        """For each way to slice: the order of the axes, and the detector for the last two of them."""
+        *leading, y, x = axes = list(range(len(self.shape)))
+        if self.z_zoom is None:
+            return [(axes, self.detector)]
+        *leading, z = leading
+        sideways = [replace(self.detector, zoom=(self.z_zoom, zoom)) for zoom in self.detector.zoom]
+        return [(axes, self.detector), ([*leading, y, z, x], sideways[1]), ([*leading, x, z, y], sideways[0])]
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return (max(detector.halo for _, detector in self._directions),) * (2 if self.z_zoom is None else 3)
+
+    def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
+        out = np.empty((self.layers, *_lengths(wanted)), np.float32)
+        for number, (order, detector) in enumerate(self._directions):
+            turned = (tuple(each[axis] for axis in order) for each in (held, wanted))
+            view = out.transpose(0, *(axis + 1 for axis in order))
+            self._add(detector, Stack(pixels.transpose(*order, -1)), *turned, order, view, number, workers)
+        if self.z_zoom is not None:
+            out /= 3
+        return out
+
+    def _add(
+        self,
+        detector: Detector,
+        stack: Stack,
+        held: Box,
+        wanted: Box,
+        order: list[int],
+        out: np.ndarray,
+        number: int,
+        workers: Workers,
+    ) -> None:
+        shape = self.shape[order[-2]], self.shape[order[-1]]
+
+        def work(index: Index, window: Window, place: Box) -> None:
+            source = Source(stack, index, detector.forest.intake, self.levels, shape, Window.of(held))
+            maps = detector.maps(source, window)
+            out[place] = out[place] + maps if number else maps
+
+        stage = "Detecting edges" + ("" if self.z_zoom is None else f", direction {number + 1} of 3")
+        _each_tile(held, wanted, detector.tile, work, stage, workers)
+
+
+@dataclass(frozen=True)
+class Thinning:
+    """Non-maximum suppression of any edge map, or with `angles` the direction across its edges."""
+
+    angles: bool = False
+    layers: int = 1
+    halo: tuple[int, ...] = (thinning.MARGIN, thinning.MARGIN)
+
+    def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
+        out, outer = np.empty((1, *_lengths(wanted)), np.float32), Window.of(held)
+
+        def work(index: Index, window: Window, place: Box) -> None:
+            padded = window.grown(thinning.MARGIN)
+            inside = padded.clipped((outer.bottom, outer.right))
+            edges = pixels[(*index, *inside.within(outer), 0)].astype(np.float32, order="C")
+            edges[~np.isfinite(edges)] = 0
+            out[place] = (thinning.angles if self.angles else thinning.thinned)(reflected(edges, inside, padded))
+
+        _each_tile(held, wanted, (256, 512), work, "Thinning edges", workers)
+        return out

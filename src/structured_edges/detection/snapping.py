@@ -1,30 +1,54 @@
-"""Sharpening for mean leaves, which have no segments: votes move to the image's own crest or step nearby."""
+"""Sharpening for mean leaves, which have no segments: the image's own step or crest draws the boundary to itself."""
 
 import numpy as np
 
-from ..filters import blur
+from ..compiling import kernel
+from ..filters import blur, resample, taps
+from ..pixels import Source
+from ..windows import Window, Zoom
 
 F = np.float32
 KINDS = ("step", "dark line", "bright line")
-MARGIN = 10
-"""Pixels that `snapped` needs round its result."""
+MARGIN = 8
+"""Pixels that `contrast` needs round its result."""
+FAINT = F(0.004)
 
 
-def guide(image: np.ndarray, kind: str, channel: int) -> np.ndarray:
-    """Return a map that peaks on this kind of boundary."""
-    smooth = blur(np.nan_to_num(image), 1)
+def attraction(source: Source, window: Window, scale: Zoom, kind: str, channel: int) -> np.ndarray:
+    """Return `contrast` for a window of the image. It is measured at the working scale, if that is coarser."""
+    scale = min(scale[0], 1), min(scale[1], 1)
+    rows, columns = taps(window.top, window.bottom, 1 / scale[0]), taps(window.left, window.right, 1 / scale[1])
+    image = source.working(Window(rows.start, rows.stop, columns.start, columns.stop).grown(MARGIN), scale)
+    found = contrast(image, kind, channel)[MARGIN:-MARGIN, MARGIN:-MARGIN]
+    return found if scale == (1, 1) else resample(found[None].copy(), rows, columns)[0]
+
+
+def contrast(image: np.ndarray, kind: str, channel: int) -> np.ndarray:
+    """Return, from -1 to 1, how much more each pixel of (channel, y, x) looks like this kind of boundary than its
+    surroundings do. Missing depth attracts nothing."""
     if kind == "step":
-        dy, dx = np.gradient(smooth, axis=(1, 2))
-        return np.sqrt((dy * dy + dx * dx).sum(axis=0))
-    smooth = smooth[channel]
-    crest = smooth - blur(smooth, 3)
-    return np.maximum(crest if kind == "bright line" else -crest, 0)
+        guide = np.zeros(image.shape[1:], np.float32)
+        for plane in blur(image, 1):
+            _add_slope(plane.reshape(-1), image.shape[2], guide.reshape(-1))
+        np.sqrt(guide, out=guide)
+    else:
+        smooth = blur(image[channel], 1)
+        crest = smooth - blur(smooth, 3)
+        guide = np.fmax(crest if kind == "bright line" else -crest, 0)
+    _against(guide.reshape(-1), blur(guide, 3).reshape(-1))
+    return guide
 
 
-def snapped(votes: np.ndarray, attraction: np.ndarray, steps: int) -> np.ndarray:
-    """Let each pixel share out its votes among its neighbours in proportion to their attraction, `steps` times."""
-    weight = attraction + F(0.5) * blur(attraction, 2) + F(1e-3)
-    around = np.maximum(blur(weight, 1), F(1e-3))
-    for _ in range(steps):
-        votes = weight * blur(votes / around, 1)
-    return votes
+@kernel
+def _add_slope(plane: np.ndarray, width: int, squares: np.ndarray) -> None:
+    above, left, right, below = plane, plane[width - 1 :], plane[width + 1 :], plane[2 * width :]
+    squares = squares[width:-width]
+    for i in range(len(squares)):
+        y, x = below[i] - above[i], right[i] - left[i]
+        squares[i] += y * y + x * x if y * y + x * x > 0 else F(0)
+
+
+@kernel
+def _against(guide: np.ndarray, around: np.ndarray) -> None:
+    for i in range(len(guide)):
+        guide[i] = (guide[i] - around[i]) / (guide[i] + around[i] + FAINT)

@@ -1,11 +1,10 @@
-"""Leaves to a map of votes. Each position covers 16×16 working pixels, with a smaller label in the middle."""
+"""Medoid leaves to a map of votes. Each position covers 16×16 working pixels, with a smaller label in the middle."""
 
 import numpy as np
 
 from ..compiling import helper, kernel
 from ..forest import MAX_SEGMENTS, Forest
 from ..lanes import (
-    AREA,
     SIDE,
     add_where,
     board_at,
@@ -24,50 +23,28 @@ from ..leaf_shapes import label_board
 F = np.float32
 
 
-class Leaves:
-    """A forest's leaves, laid out for voting."""
+class Masks:
+    """A forest's medoid leaves, laid out for voting."""
 
     def __init__(self, forest: Forest) -> None:
-        size = forest.settings.label_size
-        self.are_maps = forest.settings.leaves == "mean"
-        self.frame = label_board(size)
-        self.boards = forest.boards
+        self.frame, self.boards = label_board(forest.settings.label_size), forest.boards
         stored = forest.leaf_segments.astype(np.int32) - 1
-        self.table = np.stack([np.cumsum(stored) - stored, stored + 1, forest.leaf_weights], axis=1).astype(np.int32)
-        rim = [((SIDE - size) // 2,) * 2] * 2
-        self.maps = np.ascontiguousarray(np.pad(forest.maps, [(0, 0), (0, 0), *rim]).swapaxes(0, 1))
+        self.table = np.stack([np.cumsum(stored) - stored, stored + 1], axis=1).astype(np.int32)
 
-    def votes(self, leaves: np.ndarray, stride: int, layers: int, colours: np.ndarray, rim: int, steps: int) -> np.ndarray:
-        """Return float32 (layer, y, x) sums of votes, each out of 255.
+    def votes(self, leaves: np.ndarray, stride: int, colours: np.ndarray, rim: int, steps: int) -> np.ndarray:
+        """Return float32 (1, y, x) counts of votes.
 
         Masks are first sharpened by `steps` on `colours`, (channel, y, x), which has `rim` more pixels all round.
         """
-        height, width = ((side - 1) * stride + SIDE for side in leaves.shape[:2])
-        out = np.zeros((layers, height, width), np.float32)
-        if self.are_maps:
-            for layer in range(layers):
-                _vote_maps(leaves, stride, self.maps[layer], out[layer])
-        else:
-            _vote_masks(leaves, stride, self.table, self.boards, self.frame, colours, rim, steps, out[0])
+        out = np.zeros((1, *((side - 1) * stride + SIDE for side in leaves.shape[1:])), np.float32)
+        _vote_masks(leaves, stride, self.table, self.boards, self.frame, colours, rim, steps, out[0])
         return out
 
 
-@kernel
-def _vote_maps(leaves: np.ndarray, stride: int, maps: np.ndarray, out: np.ndarray) -> None:
-    width = out.shape[1]
-    for y in range(leaves.shape[0]):
-        for x in range(leaves.shape[1]):
-            sums, voted = filled(0), False
-            for voter in range(leaves.shape[2]):
-                if leaves[y, x, voter] >= 0:
-                    sums, voted = sums + load(maps, leaves[y, x, voter] * AREA, SIDE), True
-            if voted:
-                corner = (y * width + x) * stride
-                store(out, corner, width, load(out, corner, width) + sums)
-
-
 @helper
-def _compare(colours: np.ndarray, corner: int, masks: np.ndarray, n: int, means: np.ndarray, nearer: np.ndarray) -> None:
+def _compare(
+    colours: np.ndarray, corner: int, masks: np.ndarray, n: int, means: np.ndarray, nearer: np.ndarray
+) -> None:
     """Set board ``a * n + b`` of `nearer` to the pixels whose colour is nearer to segment a's mean than to b's."""
     channels, height, width = colours.shape
     for a in range(n):
@@ -101,18 +78,18 @@ def _vote_masks(
     steps: int,
     out: np.ndarray,
 ) -> None:
-    width, voters = out.shape[1], leaves.shape[2]
+    width, voters = out.shape[1], len(leaves)
     frame = board_at(frames, 0)
     masks, grown = np.empty((MAX_SEGMENTS, SIDE), np.uint16), np.empty((MAX_SEGMENTS, SIDE), np.uint16)
     nearer = np.empty((MAX_SEGMENTS * MAX_SEGMENTS, SIDE), np.uint16)
     means = np.empty((MAX_SEGMENTS, len(colours)), np.float32)
     outlines, chosen = np.empty((voters, SIDE), np.uint16), np.empty(voters, np.uint32)
-    for y in range(leaves.shape[0]):
-        for x in range(leaves.shape[1]):
+    for y in range(leaves.shape[1]):
+        for x in range(leaves.shape[2]):
             voting = 0
             for voter in range(voters):
-                chosen[np.uint64(voting)] = leaves[y, x, voter]
-                voting += leaves[y, x, voter] >= 0
+                chosen[np.uint64(voting)] = leaves[voter, y, x]
+                voting += leaves[voter, y, x] >= 0
             if not voting:
                 continue
             for vote in range(voting):
@@ -141,5 +118,5 @@ def _vote_masks(
             corner = (y * width + x) * stride
             sums = load(out, corner, width)
             for vote in range(voting):
-                sums = add_where(sums, board_at(outlines, vote), filled(table[chosen[vote], 2]))
+                sums = add_where(sums, board_at(outlines, vote), filled(1))
             store(out, corner, width, sums)

@@ -7,6 +7,7 @@ import numpy as np
 from ..compiling import kernel
 
 U = np.uint64
+FAINTEST = 1e-6
 
 
 def thresholds(count: int) -> np.ndarray:
@@ -72,7 +73,7 @@ HIT, MISS, FALSE_EDGE = 1, 2, 3
 
 def verdicts(edges: np.ndarray, truth: np.ndarray, radius: float, threshold: float) -> np.ndarray:
     """Return a uint8 image of HIT and FALSE_EDGE on the thinned edges, and MISS on the boundary that none matches."""
-    candidates = Candidates(edges, np.array([max(threshold, 1e-6)]), radius)
+    candidates = Candidates(edges, np.array([max(threshold, FAINTEST)]), radius)
     right = np.zeros_like(candidates.kept)
     found = candidates.match(truth, right)
     out = np.zeros(edges.shape, np.uint8)

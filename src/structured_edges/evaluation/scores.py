@@ -76,11 +76,15 @@ class Scores:
     objects: ObjectScores | None = None
 
     @classmethod
-    def of(cls, levels: np.ndarray, counts: np.ndarray, names: list[str], objects: ObjectScores | None = None) -> "Scores":
+    def of(
+        cls, levels: np.ndarray, counts: np.ndarray, names: list[str], objects: ObjectScores | None = None
+    ) -> "Scores":
         """Summarise counts of shape (image, threshold, 4)."""
         summed = counts.sum(axis=0)
         best, (recall, precision) = Point.best(levels, summed), recall_precision(summed)
-        curve = [Point(*row) for row in np.transpose([levels, recall, precision, f_measure(recall, precision)]).tolist()]
+        curve = [
+            Point(*row) for row in np.transpose([levels, recall, precision, f_measure(recall, precision)]).tolist()
+        ]
         each_best = counts[np.arange(len(counts)), f_measure(*recall_precision(counts)).argmax(axis=1)]
         ois = float(f_measure(*recall_precision(each_best.sum(axis=0))))
         recalls, first = np.unique(recall, return_index=True)

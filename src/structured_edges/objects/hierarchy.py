@@ -1,19 +1,17 @@
-"""A watershed of the boundary map, and the order in which its basins merge. Works in 2D and 3D."""
+"""The order in which the basins of a boundary map merge. Works in 2D and 3D."""
 
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from skimage.morphology import local_minima
-from skimage.segmentation import watershed
 
-FLAT = 0.04
-"""Edge strength under which the map counts as level ground, with one seed."""
-SMOOTH = 1.0
-NECK = 0.5
+from ..progress import Workers
+from . import flooding
+
+STRIP_PIXELS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,16 +26,19 @@ class Hierarchy:
     """All pairs of neighbouring basins, those with the weakest border first."""
 
     @classmethod
-    def of(cls, edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[float]) -> "Hierarchy":
+    def of(
+        cls, edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[float], workers: Workers
+    ) -> "Hierarchy":
         """Build it from maps whose pixels are `spacing` working pixels apart along each axis."""
-        ground = np.maximum(ndimage.gaussian_filter(edges, SMOOTH / np.asarray(spacing), truncate=3), FLAT)
-        inside = np.ones(edges.shape, bool) if foreground is None else foreground > 0.5
-        ground[~inside] = 2
-        seeds, _ = ndimage.label(local_minima(ground, connectivity=1) if np.ptp(ground) else inside)
-        basins = watershed(ground, seeds, mask=inside).astype(np.int32)
-        sizes = np.bincount(basins.ravel())
-        pairs, sums, lengths = _borders(basins, edges)
-        merges, strengths = _agglomerate(len(sizes), pairs, sums, lengths)
+        basins = flooding.basins(edges, foreground, spacing, workers)
+        step = max(1, STRIP_PIXELS // edges[0].size)
+        strips = [slice(start, start + step + 1) for start in range(0, len(edges), step)]
+        found = workers.map("Finding objects", lambda rows: _borders(basins[rows], edges[rows], step), strips)
+        keys, sums, lengths, numbers, counts = (np.concatenate(each) for each in zip(*found, strict=True))
+        keys, border = np.unique(keys, return_inverse=True)
+        pairs = np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
+        sums, lengths, sizes = np.bincount(border, sums), np.bincount(border, lengths), np.bincount(numbers, counts)
+        merges, strengths = _agglomerate(len(sizes), pairs, sums, lengths, workers)
         return cls(basins, sizes, merges, strengths, pairs[np.argsort(sums / lengths, kind="stable")])
 
     def numbers(self, merge: float, min_size: int) -> np.ndarray:
@@ -65,20 +66,28 @@ def _components(count: int, pairs: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _borders(basins: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the pairs of neighbouring basins, and the summed strength and the length of the border between them."""
+def _borders(basins: np.ndarray, edges: np.ndarray, rows: int) -> tuple[np.ndarray, ...]:
+    """Measure the first `rows` of a strip.
+
+    Return the pairs of neighbouring basins packed in 64 bits, with the summed strength and the length of each border,
+    and then the basins with their sizes.
+    """
     keys, values = [], []
     for axis in range(basins.ndim):
-        here, there = ((slice(None),) * axis + (part,) for part in (slice(None, -1), slice(1, None)))
-        meet = np.nonzero((basins[here] != basins[there]) & (basins[here] > 0) & (basins[there] > 0))
-        a, b = basins[here][meet].astype(np.int64), basins[there][meet].astype(np.int64)
+        before = (slice(rows), *[slice(None)] * axis)[:axis]
+        a, b = basins[(*before, slice(None, -1))], basins[(*before, slice(1, None))]
+        meet = np.unravel_index(np.flatnonzero((a != b) & (a > 0) & (b > 0)), a.shape)
+        a, b = a[meet].astype(np.int64), b[meet].astype(np.int64)
         keys.append(np.minimum(a, b) << 32 | np.maximum(a, b))
-        values.append(np.maximum(edges[here][meet], edges[there][meet]))
+        values.append(np.maximum(edges[meet], edges[(*before, slice(1, None))][meet]))
     unique, border, lengths = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
-    return np.stack([unique >> 32, unique & 0xFFFFFFFF], axis=1), np.bincount(border, np.concatenate(values)), lengths
+    sizes = np.bincount(basins[:rows].ravel())
+    return unique, np.bincount(border, np.concatenate(values)), lengths, np.flatnonzero(sizes), sizes[sizes > 0]
 
 
-def _agglomerate(count: int, pairs: np.ndarray, sums: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _agglomerate(
+    count: int, pairs: np.ndarray, sums: np.ndarray, lengths: np.ndarray, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
     """Merge across the border of least mean strength until none is left. Return the pairs and their strengths.
 
     scikit-image's `merge_hierarchical` stops at one threshold and keeps no order, so a slider could not use it.
@@ -96,6 +105,8 @@ def _agglomerate(count: int, pairs: np.ndarray, sums: np.ndarray, lengths: np.nd
             continue
         if len(around[a]) < len(around[b]):
             a, b = b, a
+        if not len(merges) % 4096:
+            workers.report("Joining basins", len(merges), count)
         merges.append((a, b))
         strengths.append(strength)
         for other, (total, length) in around[b].items():

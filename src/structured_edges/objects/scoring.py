@@ -2,19 +2,26 @@
 
 import numpy as np
 from scipy import sparse
+from skimage.measure import label as connected
 
+from ..annotations import Truth
 from ..evaluation.scores import ObjectScores
 
 
-def score_objects(found: np.ndarray, truth: np.ndarray, known: np.ndarray) -> ObjectScores:
-    """Compare two images of small label numbers. Found objects that lie mostly where nothing is `known` do not count."""
-    table = sparse.coo_array((np.ones(found.size, np.int64), (found.ravel(), np.where(known, truth + 1, 0).ravel())))
-    table.sum_duplicates()
-    return score_overlaps(table.row, table.col - 1, table.data)
+def overlaps(found: np.ndarray, truth: Truth) -> sparse.csr_array:
+    """Count the pixels that each found label shares with the unknown, with the background and with each true object."""
+    true = np.where(truth.known, truth.regions + 1, 0)
+    return sparse.csr_array((np.ones(found.size, np.int64), (found.ravel(), true.ravel())))
 
 
-def score_overlaps(found: np.ndarray, true: np.ndarray, pixels: np.ndarray) -> ObjectScores:
-    """Score a list of distinct overlaps. 0 is background on both sides, and a `true` of -1 is unknown."""
+def score_objects(found: np.ndarray, truth: Truth) -> ObjectScores:
+    """Score a label image. Found objects that lie mostly where nothing is known do not count."""
+    return score_overlaps(overlaps(connected(found, connectivity=2), truth))
+
+
+def score_overlaps(table: sparse.csr_array) -> ObjectScores:
+    cells = table.tocoo()
+    found, true, pixels = cells.row, cells.col - 1, cells.data
     found_sizes, true_sizes = np.bincount(found, pixels), np.bincount(true + 1, pixels)
     counted = (np.bincount(found, pixels * (true >= 0)) > found_sizes / 2) & (np.arange(len(found_sizes)) > 0)
     both = counted[found] & (true > 0)

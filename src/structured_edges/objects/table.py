@@ -1,20 +1,24 @@
 """A label image to a table of its objects."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from ..errors import InputError
+from ..spacing import PixelSize, spacing
 
-def object_table(objects: np.ndarray, pixel_size: Sequence[float] | None = None) -> dict[str, np.ndarray]:
-    """Return columns of label, slice, centre and size.
 
-    `pixel_size` is in micrometres along (y, x), or along (z, y, x) for 3D objects. Without it, lengths are in pixels.
+def object_table(objects: np.ndarray, pixel_size: PixelSize = None, *, volume: bool = False) -> dict[str, np.ndarray]:
+    """Return columns of label, slice, centre and size for the result of `segment`.
+
+    Lengths are in micrometres, or in pixels if `pixel_size` is not given, or lacks z for a `volume`.
     """
-    return measure(objects, pixel_size or (1, 1), "um" if pixel_size else "px")
-
-
-def measure(objects: np.ndarray, spacing: Sequence[float], unit: str) -> dict[str, np.ndarray]:
-    dimensions, last = len(spacing), int(objects.max())
+    dimensions, last = 3 if volume else 2, int(objects.max())
+    if objects.dtype.kind not in "ui" or objects.ndim < dimensions or objects.min() < 0 or last > objects.size:
+        raise InputError(f"The objects must be a {dimensions}D label image, or a stack of them, numbered from 1.")
+    physical = spacing(pixel_size)
+    if physical is None or (volume and np.size(pixel_size) < 3):  # type: ignore[arg-type]
+        steps, unit = np.ones(dimensions), "px"
+    else:
+        steps, unit = np.array(physical[-dimensions:]), "um"
     sizes, sums = np.zeros(last + 1), np.zeros((objects.ndim, last + 1))
     for index in np.ndindex(objects.shape[:-2]):
         ys, xs = np.nonzero(objects[index])
@@ -27,10 +31,10 @@ def measure(objects: np.ndarray, spacing: Sequence[float], unit: str) -> dict[st
         sizes[present] += counts
         sums[:, present] += [*(i * counts for i in index), *(np.bincount(labels - first, each) for each in (ys, xs))]
     labels = np.flatnonzero(sizes)
-    centres, size = sums[:, labels] / sizes[labels], sizes[labels] * np.prod(spacing)
+    centres, size = sums[:, labels] / sizes[labels], sizes[labels] * steps.prod()
     table = {"label": labels}
     table |= {f"index_{axis}": np.rint(column).astype(int) for axis, column in enumerate(centres[:-dimensions])}
-    for axis, column, step in zip("zyx"[-dimensions:], centres[-dimensions:], spacing, strict=True):
+    for axis, column, step in zip("zyx"[-dimensions:], centres[-dimensions:], steps, strict=True):
         table[f"{axis}_{unit}"] = column * step
     table[f"area_{unit}2" if dimensions == 2 else f"volume_{unit}3"] = size
     table[f"diameter_{unit}"] = (size * (4 if dimensions == 2 else 6) / np.pi) ** (1 / dimensions)

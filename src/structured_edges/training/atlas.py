@@ -4,12 +4,10 @@ There is no feature matrix: a patch is an offset into the planes, and a feature 
 """
 
 from dataclasses import dataclass
-from itertools import count
 
 import cv2
 import numpy as np
 
-from ..annotations import outline
 from ..channels import plane_count, write_planes
 from ..compiling import kernel
 from ..features import offsets, reach
@@ -19,13 +17,10 @@ from ..progress import Workers
 from ..settings import Settings
 from .examples import Example
 from .folds import Folds
-from .views import View
+from .views import KNOWN, OUTLINE, View, drawn_views
 
-PIECE_CELLS = 256
 MOST_BYTES = 1_700_000_000
 CELLS_A_PATCH = 10
-OUTLINE, KNOWN, OBJECT, SORTED = range(4)
-"""Layers of marks: is a boundary; that is known; is an object; that is known."""
 NEAR, FAR, FIRST_FOLD = 1, 2, 4
 """Bits of a cell's kind: annotated and near a boundary; annotated and far from one; held out from each fold's trees."""
 RIM = SIDE // 2
@@ -57,7 +52,8 @@ class Atlas:
         self.settings, self.intake, self.folds = settings, intake, folds
         self.looks, self.rim = reach(table, settings)
         depth = plane_count(intake, settings)
-        views = self._choose_views(examples, MOST_BYTES // (2 * depth), rng)
+        cells = min(MOST_BYTES // (2 * depth), max(1_000_000, CELLS_A_PATCH * settings.patches * settings.trees))
+        views = list(drawn_views(examples, settings, settings.views, cells * settings.shrink**2, self.looks, rng))
         width = max(view.shape[1] for view in views)
         plane_rows = np.cumsum([0] + [view.shape[0] // settings.shrink + 2 * self.looks for view in views])
         mark_rows = np.cumsum([0] + [(view.shape[0] + SIDE) * len(view.example.truths) for view in views])
@@ -75,25 +71,6 @@ class Atlas:
         jobs = zip(views, plane_rows.tolist(), mark_rows.tolist(), strict=False)
         self.sheets = [sheet for each in workers.map("Computing channels", self._fill, jobs) for sheet in each]
 
-    def _choose_views(self, examples: list[Example], most_cells: int, rng: np.random.Generator) -> list[View]:
-        """Take a view of each piece in turn, until there are enough or they fill the memory set aside."""
-        settings = self.settings
-        side = int(PIECE_CELLS * settings.shrink / settings.scale)
-        pieces = [piece for example in examples for piece in example.pieces(side)]
-        # Pieces with a boundary go first: there may be room for only a few.
-        order = rng.permutation(len(pieces))
-        blank = [not any(t.cut(p.window.within(p.around)).boundaries().any() for t in p.truths) for p in pieces]
-        order = order[np.argsort([blank[i] and turn % 8 > 0 for turn, i in enumerate(order)], kind="stable")]
-        room = min(most_cells, max(2_000_000, CELLS_A_PATCH * settings.patches * settings.trees))
-        views: list[View] = []
-        for number in count():
-            for i in order:
-                if number == settings.views or room < 0:
-                    return views
-                views.append(View.draw(pieces[i], number + (i if settings.views > 1 else 0), settings, rng))
-                room -= np.prod([length // settings.shrink + 2 * self.looks for length in views[-1].shape])
-        return views
-
     def _fill(self, job: tuple[View, int, int]) -> list[_Sheet]:
         view, plane_row, mark_row = job
         settings, shrink = self.settings, self.settings.shrink
@@ -104,23 +81,18 @@ class Atlas:
 
         cells = np.s_[::shrink, ::shrink]
         inside = view.covers(view.example.window)[cells]
-        held_out = np.zeros(inside.shape, np.uint8)
-        for fold, window in self.folds.guarded(view.example, settings) if self.folds else ():
-            held_out |= view.covers(window)[cells] * np.uint8(FIRST_FOLD << fold)
+        held_out = self.folds.held_out(view, settings)[cells] * np.uint8(FIRST_FOLD) if self.folds else 0
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.positive_radius - 1,) * 2)
         sheets = []
-        for truth in (view.truth(truth, RIM) for truth in view.example.truths):
-            place = np.s_[mark_row : mark_row + len(truth.known), : truth.known.shape[1]]
-            edge = (outline(truth.regions) | truth.lines) & truth.known
-            objects = (truth.regions > 0) & truth.known
-            for layer, marks in zip(self.marks, (edge, truth.known, objects, objects | truth.background), strict=False):
-                layer[place] = marks
+        for regions, marks in (view.marks(truth, RIM) for truth in view.example.truths):
+            place = np.s_[..., mark_row : mark_row + len(regions), : regions.shape[1]]
+            self.marks[place] = marks[: len(self.marks)]
             if self.segments.size:
-                self.segments[place] = truth.regions
-            near = cv2.dilate(edge.view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
-            kinds = ((FAR - near) | held_out) * (inside & truth.known[RIM:-RIM, RIM:-RIM][cells])
+                self.segments[place] = regions
+            near = cv2.dilate(marks[OUTLINE].view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
+            kinds = ((FAR - near) | held_out) * (inside & marks[KNOWN, RIM:-RIM, RIM:-RIM][cells])
             sheets.append(_Sheet(kinds, np.bincount(kinds.ravel(), minlength=256), plane_row, mark_row))
-            mark_row += len(truth.known)
+            mark_row += len(regions)
         return sheets
 
     def draw(self, fold: int | None, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

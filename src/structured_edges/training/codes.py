@@ -8,7 +8,8 @@ from ..compiling import kernel
 from ..lanes import SIDE, board_at, dilate, load, positive, set_board
 from ..leaf_shapes import label_board, label_mask
 from ..settings import Settings
-from .atlas import KNOWN, OBJECT, OUTLINE, SORTED, Atlas
+from .atlas import Atlas
+from .views import KNOWN, OBJECT, OUTLINE, SORTED
 
 
 class Codes(NamedTuple):

@@ -1,19 +1,20 @@
 """Images and labels as users pass them, to the annotated pieces that training reads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from ..annotations import Meaning, Truth, interpret, label_array
+from ..annotations import Meaning, Truth, interpret, label_array, outline
 from ..errors import InputError
 from ..levels import Intake, learnt, levels, spread
 from ..pixels import Source
 from ..progress import Workers
+from ..settings import Settings
 from ..stack import Array, Index, Stack
-from ..windows import Window
+from ..windows import Window, Zoom
 
 BLOCK = 1024
 """Labels are read in blocks of at most this side."""
@@ -29,28 +30,61 @@ class Example:
     window: Window
     around: Window
     truths: list[Truth]
+    zoom: Zoom
+    """From this image's pixels to those of the forest."""
+
+    def scale(self, settings: Settings) -> Zoom:
+        return self.zoom[0] * settings.scale, self.zoom[1] * settings.scale
+
+    def truth(self, person: int = 0) -> Truth:
+        return self.truths[person].cut(self.window.within(self.around))
 
     @property
     def known(self) -> np.ndarray:
         """Where in `window` anyone has annotated."""
         return np.any([truth.known[self.window.within(self.around)] for truth in self.truths], axis=0)
 
-    def narrowed(self, window: Window) -> "Example":
-        return Example(self.source, window, self.around, self.truths)
+    def hull(self) -> np.ndarray:
+        """Return the (y, x) corners of the convex hull of what is known."""
+        rim = cv2.findNonZero(outline(np.pad(self.known, 1)).view(np.uint8))
+        return cv2.convexHull(rim).reshape(-1, 2)[:, ::-1] + [self.window.top - 1, self.window.left - 1]
 
-    def pieces(self, side: int) -> Iterator["Example"]:
-        """Yield tight windows of at most this side that hold each annotated pixel once."""
+    def narrowed(self, window: Window) -> "Example":
+        return replace(self, window=window)
+
+    def pieces(self, side: int, tight: bool = True) -> Iterator["Example"]:
+        """Yield windows of at most this side that hold each annotated pixel once. `tight` ones hold little else."""
         for tile in self.window.tiles(side, side):
             if (known := self.narrowed(tile).known).any():
                 left, top, width, height = cv2.boundingRect(known.view(np.uint8))
                 top, left = top + tile.top, left + tile.left
                 piece = self.narrowed(Window(top, top + height, left, left + width))
-                sparse = known.sum() < height * width / 4 and max(height, width) > 4 * COARSE
+                sparse = tight and known.sum() < height * width / 4 and max(height, width) > 4 * COARSE
                 yield from piece.pieces(-(-max(height, width) // 2)) if sparse else [piece]
+
+
+class Annotated(NamedTuple):
+    """An image, each person's labels and the mask."""
+
+    stack: Stack
+    people: list[Array]
+    mask: Array
+    meaning: Meaning
+    zoom: Zoom
 
 
 def as_list(items: Any) -> list[Any]:
     return list(items) if isinstance(items, list | tuple) else [items]
+
+
+def for_each(value: Any, images: Any, name: str) -> list[Any]:
+    """Return an argument for each image. With a list of images, a list gives each its own."""
+    count = len(as_list(images))
+    if not isinstance(value, list) or not isinstance(images, list | tuple):
+        return [value] * count
+    if len(value) != count:
+        raise InputError(f"There are {count} images, but {name} is a list of {len(value)}.")
+    return value
 
 
 def paired(images: Any, labels: Any, mask: Any) -> list[tuple[Array, list[Array], Array]]:
@@ -70,27 +104,30 @@ def paired(images: Any, labels: Any, mask: Any) -> list[tuple[Array, list[Array]
     return [(image, as_list(people), each) for image, people, each in zip(images, labels, masks, strict=True)]
 
 
-def gather(
-    stacks: list[Stack], people: list[list[Array]], masks: list[Array], meaning: Meaning, intake: Intake, workers: Workers
-) -> tuple[list[Example], Intake]:
+def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tuple[list[Example], Intake]:
     """Find the annotation, and learn the levels of the images that have any."""
 
-    def read(number: int) -> list[tuple[Index, Window, Window, list[Truth]]]:
-        stack, mask = stacks[number], masks[number]
-        labels = [label_array(each, stack.shape) for each in people[number]]
+    def read(item: Annotated) -> list[tuple[Index, Window, Window, list[Truth]]]:
+        stack, people, mask, meaning, _ = item
+        labels = [label_array(each, stack.shape) for each in people]
         mask = None if mask is None else label_array(mask, stack.shape, "mask")
-        return [(index, *block) for index in stack.indices() for block in _blocks(labels, mask, index, meaning, workers)]
+        return [
+            (index, *block) for index in stack.indices() for block in _blocks(labels, mask, index, meaning, workers)
+        ]
 
-    found = workers.map("Reading labels", read, range(len(stacks)))
-    used = [(stack, blocks) for stack, blocks in zip(stacks, found, strict=True) if blocks]
+    found = workers.map("Reading labels", read, annotated)
+    used = [(item, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
     if not any(truth.boundaries().any() for _, blocks in used for *_, truths in blocks for truth in truths):
         raise InputError("The labels show no boundary: paint at least one object, or draw along a boundary.")
-    measured = workers.map("Measuring brightness", lambda item: spread(item[0], intake), used)
+    measured = workers.map("Measuring brightness", lambda item: spread(item[0].stack, intake), used)
     intake = learnt(intake, measured)
     examples = []
-    for (stack, blocks), statistics in zip(used, measured, strict=True):
+    for ((stack, *_, zoom), blocks), statistics in zip(used, measured, strict=True):
         stack_levels = levels(stack, intake, statistics)
-        examples += [Example(Source.of(stack, index, intake, stack_levels), *block) for index, *block in blocks]
+        examples += [
+            Example(Source.of(stack, index, intake, stack_levels), window, around, truths, zoom)
+            for index, window, around, truths in blocks
+        ]
     return examples, intake
 
 

@@ -8,11 +8,12 @@ from math import ceil
 
 import numpy as np
 
+from ..forest import FOLDS
 from ..settings import Settings
 from ..windows import Window
 from .examples import Example
+from .views import View
 
-FOLDS = 4
 LEAST_BOUNDARY = 400
 """With fewer working pixels of boundary than this, nothing is held out."""
 
@@ -22,8 +23,7 @@ class Folds:
 
     def __init__(self, examples: list[Example]) -> None:
         self.parts: list[tuple[int, Example]] = []
-        self.boundary = 0
-        points = [np.argwhere(e.truths[0].cut(e.window.within(e.around)).boundaries()) for e in examples]
+        points = [np.argwhere(example.truth().boundaries()) for example in examples]
         lengths = np.array([len(each) for each in points])
         self.boundary = int(lengths.sum())
         loads = np.zeros(FOLDS)
@@ -36,16 +36,20 @@ class Folds:
                 self.parts.append((fold, example.narrowed(part)))
 
     def enough(self, settings: Settings) -> bool:
-        return self.boundary * settings.scale >= LEAST_BOUNDARY and settings.trees >= FOLDS
+        return (
+            self.boundary * settings.scale >= LEAST_BOUNDARY
+            and settings.trees % FOLDS == 0
+            and settings.voting == settings.trees
+        )
 
-    def guarded(self, example: Example, settings: Settings) -> Iterator[tuple[int, Window]]:
-        """Yield each fold's window in this example's slice, grown so that no label of a training patch reaches in."""
-        guard = ceil(settings.label_size / 2 / settings.scale)
+    def held_out(self, view: View, settings: Settings) -> np.ndarray:
+        """Set bit k on the pixels in or near fold k, so that no label of a training patch reaches into it."""
+        example, bits = view.example, np.zeros(view.shape, np.uint8)
+        guard = ceil(settings.label_size / 2 / min(view.scale))
         for fold, part in self.parts:
             if part.source.stack is example.source.stack and part.source.index == example.source.index:
-                top, bottom, left, right = part.window.grown(guard)
-                own = example.window
-                yield fold, Window(max(top, own.top), min(bottom, own.bottom), max(left, own.left), min(right, own.right))
+                bits |= view.covers(part.window.grown(guard).meeting(example.window)) * np.uint8(1 << fold)
+        return bits
 
 
 def _halves(window: Window, points: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:

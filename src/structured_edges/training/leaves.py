@@ -5,7 +5,8 @@ import numpy as np
 from ..compiling import helper, kernel
 from ..forest import MAX_SEGMENTS
 from ..lanes import AREA, SIDE, add_where, board_at, count, dilate, empty_board, filled, load, set_board, store, total
-from ..leaf_shapes import label_board
+from ..leaf_maps import STEPS
+from ..leaf_shapes import label_board, label_mask
 from .codes import Codes
 from .growing import CHILD, FEATURE, START, STOP, Grown
 from .targets import mean_code
@@ -15,18 +16,18 @@ SPECK = 5
 """Segments of this many pixels or fewer are merged away."""
 PRIOR = 2.0
 """A mean leaf counts its parent's map as this many patches. That also fills pixels that its own labels leave unknown."""
-FAINTEST = 0.2
-"""A weighted leaf in which a smaller share of the patches has a boundary is blank."""
+DOUBT = 0.004
+"""No mean leaf is surer than this, so that none can veto all the others."""
 
 
 def mean_maps(tree: Grown, marked: np.ndarray, known: np.ndarray, size: int) -> np.ndarray:
-    """Return uint8 (node, size, size): the share of each node's patches that are marked at a pixel, out of 255."""
+    """Return int8 (leaf, 16, 16): the log-odds that a patch is marked at each pixel of the label, and 0 round it."""
     sums = np.empty((2, len(tree.nodes), AREA), np.float32)
     _sum_boards(tree.nodes, tree.order, marked, sums[0])
     _sum_boards(tree.nodes, tree.order, known, sums[1])
     _lean_on_parents(tree.nodes, F(PRIOR), sums[0], sums[1])
-    rim = (SIDE - size) // 2
-    return (sums[0].reshape(-1, SIDE, SIDE)[:, rim : rim + size, rim : rim + size] * F(255) + F(0.5)).astype(np.uint8)
+    shares = sums[0, tree.nodes[:, FEATURE] < 0].reshape(-1, SIDE, SIDE)
+    return np.rint(STEPS * np.log((shares + F(DOUBT)) / (F(1 + DOUBT) - shares)) * label_mask(size)).astype(np.int8)
 
 
 @kernel
@@ -54,18 +55,12 @@ def _lean_on_parents(nodes: np.ndarray, prior: float, sums: np.ndarray, counts: 
 
 
 def medoid_masks(
-    tree: Grown, codes: Codes, outlines: np.ndarray, segments: np.ndarray, frames: np.ndarray, size: int, weighted: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each node's number of segments (under 2 unless it is a leaf with a boundary), weight and boards.
-
-    A `weighted` leaf takes its medoid among the patches that have a boundary, and votes as strongly as they agree.
-    """
-    n = len(tree.nodes)
-    numbers, weights = np.zeros(n, np.uint8), np.full(n, 255, np.uint8)
-    masks = np.zeros((n, MAX_SEGMENTS, SIDE), np.uint16)
-    frame = label_board(size)
-    _medoids(*tree, *codes, outlines & frame, segments, frames, frame, weighted, numbers, weights, masks)
-    return numbers, weights, masks
+    tree: Grown, codes: Codes, segments: np.ndarray, frames: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node's number of segments, which is under 2 unless it is a leaf with a boundary, and their boards."""
+    numbers, masks = np.zeros(len(tree.nodes), np.uint8), np.zeros((len(tree.nodes), MAX_SEGMENTS, SIDE), np.uint16)
+    _medoids(*tree, *codes, segments, frames, label_board(size), numbers, masks)
+    return numbers, masks
 
 
 @kernel
@@ -74,42 +69,27 @@ def _medoids(
     order: np.ndarray,
     bits: np.ndarray,
     valid: np.ndarray,
-    outlines: np.ndarray,
     segments: np.ndarray,
     frames: np.ndarray,
     frame: np.ndarray,
-    weighted: bool,
     numbers: np.ndarray,
-    weights: np.ndarray,
     masks: np.ndarray,
 ) -> None:
     mean = np.empty(AREA, np.float32)
     for node in range(len(nodes)):
-        if nodes[node, FEATURE] >= 0:
-            continue
         members = order[nodes[node, START] : nodes[node, STOP]]
-        candidates, n = np.empty_like(members), 0
-        for i in members:
-            candidates[n] = i
-            n += not weighted or count(board_at(outlines, i)) > 0
-        if n <= FAINTEST * len(members):
+        if nodes[node, FEATURE] >= 0 or not len(members):
             continue
-        mean_code(bits, valid, candidates[:n], mean)
+        mean_code(bits, valid, members, mean)
         # The squared distance from the mean, less a constant, is the sum of this over the bits that are set.
         cost = filled(1) - filled(2) * load(mean, 0, SIDE)
-        medoid, least = candidates[0], F(np.inf)
-        for i in candidates[:n]:
+        medoid, least = members[0], F(np.inf)
+        for i in members:
             distance = total(cost, board_at(bits, i))
             if distance < least:
                 medoid, least = i, distance
         top, left = divmod(frames[medoid], segments.shape[1])
         numbers[node] = split_segments(segments[top : top + SIDE, left : left + SIDE], frame, masks[node])
-        if weighted:
-            agreement = 0.0
-            for i in candidates[:n]:
-                found = count(board_at(outlines, medoid) & dilate(dilate(dilate(board_at(outlines, i)))))
-                agreement += found / count(board_at(outlines, medoid))
-            weights[node] = 255 * agreement / len(members)
 
 
 @helper

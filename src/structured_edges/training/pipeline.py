@@ -5,23 +5,29 @@ import numpy as np
 from ..channels import channel_count
 from ..compiling import kernel
 from ..features import feature_table
-from ..forest import MAX_SEGMENTS, Forest, Learnt
+from ..forest import FOLDS, MAX_SEGMENTS, Forest, Learnt
 from ..lanes import SIDE
 from ..levels import Intake
 from ..progress import Workers
 from ..settings import Settings
-from .atlas import OUTLINE, Atlas
+from .atlas import Atlas
 from .codes import boards, encode
 from .examples import Example
-from .folds import FOLDS, Folds
+from .folds import Folds
 from .growing import CHILD, FEATURE, THRESHOLD, grow
 from .leaves import mean_maps, medoid_masks
-
-BLANK = 2
-"""A mean leaf whose maps stay under this, out of 255, casts no vote."""
+from .refining import Refinery
 
 
 def fit(
+    examples: list[Example], intake: Intake, settings: Settings, rng: np.random.Generator, workers: Workers
+) -> Forest:
+    """Train a forest with exactly these settings, on all of the annotation."""
+    forest = grown(examples, intake, settings, None, rng, workers)
+    return Refinery(forest, examples, None, rng, workers).refined(forest, by_folds=False) if settings.refine else forest
+
+
+def grown(
     examples: list[Example],
     intake: Intake,
     settings: Settings,
@@ -29,7 +35,7 @@ def fit(
     rng: np.random.Generator,
     workers: Workers,
 ) -> Forest:
-    """Train a forest with exactly these settings."""
+    """Grow the trees, each without its fold if there are `folds`."""
     table = feature_table(channel_count(intake, settings), settings, rng)
     atlas = Atlas(examples, intake, settings, table, folds, rng, workers)
     jobs = [(number % FOLDS if folds else None, seed) for number, seed in enumerate(rng.spawn(settings.trees))]
@@ -52,32 +58,25 @@ def _tree(atlas: Atlas, fold: int | None, rng: np.random.Generator, stop: np.nda
     codes = encode(atlas, frames, marks, rng)
     tree = grow(atlas.planes, centres, atlas.offsets, codes, settings, rng, stop)
 
-    maps = np.zeros((0, 1, size, size), np.uint8)
-    segments, weights, masks = np.zeros(0, np.uint8), np.zeros(0, np.uint8), np.zeros((0, MAX_SEGMENTS, SIDE), np.uint16)
+    nodes, kept = tree.nodes, np.ones(len(tree.nodes), bool)
+    maps, segments, masks = np.zeros((0, 1, SIDE, SIDE), np.int8), np.zeros(0, np.uint8), np.zeros((0, SIDE), np.uint16)
     if settings.leaves == "mean":
         maps = np.stack([mean_maps(tree, *marks[i : i + 2], size) for i in range(0, len(marks), 2)], axis=1)
-        blank = maps.reshape(len(maps), -1).max(axis=1) < BLANK
+        votes = nodes[:, FEATURE] < 0
     else:
-        weighted = settings.leaves == "weighted"
-        segments, weights, masks = medoid_masks(tree, codes, marks[OUTLINE], atlas.segments, frames, size, weighted)
-        blank = segments < 2
-
-    nodes, kept = tree.nodes, np.ones(len(blank), bool)
-    _prune(nodes, blank, kept)
+        segments, masks = medoid_masks(tree, codes, atlas.segments, frames, size)
+        votes = segments > 1
+        _prune(nodes, ~votes, kept)
+        segments = segments[votes]
+        masks = masks[votes][np.arange(1, MAX_SEGMENTS + 1) < segments[:, None]]
     is_leaf = nodes[:, FEATURE] < 0
-    votes = kept & is_leaf & ~blank
     following = np.where(is_leaf, np.where(votes, np.cumsum(votes) - 1, -1), (np.cumsum(kept) - 1)[nodes[:, CHILD]])
-    if settings.leaves == "mean":
-        maps = maps[votes]
-    else:
-        segments, weights, masks = segments[votes], weights[votes], masks[votes]
     return {
         "node_feature": nodes[kept, FEATURE],
         "node_threshold": np.where(is_leaf, 0, nodes[:, THRESHOLD])[kept].astype(np.int16),
         "node_next": following[kept].astype(np.int32),
         "leaf_segments": segments,
-        "leaf_weights": weights,
-        "boards": masks[np.arange(1, MAX_SEGMENTS + 1) < segments[:, None]],
+        "boards": masks,
         "maps": maps,
     }
 

@@ -9,7 +9,9 @@ BINS = 64
 
 
 @kernel
-def read_values(planes: np.ndarray, centres: np.ndarray, members: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+def read_values(
+    planes: np.ndarray, centres: np.ndarray, members: np.ndarray, offsets: np.ndarray, out: np.ndarray
+) -> None:
     """Fill `out`, (member, feature), with the values of the features that have these `offsets`."""
     for j in range(len(members)):
         centre = centres[members[j]]

@@ -35,7 +35,9 @@ def mean_code(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, out: np.
 
 
 @kernel
-def _project(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, mean: np.ndarray, axis: np.ndarray, out: np.ndarray) -> None:
+def _project(
+    bits: np.ndarray, valid: np.ndarray, members: np.ndarray, mean: np.ndarray, axis: np.ndarray, out: np.ndarray
+) -> None:
     """Project centred codes on `axis`. A bit that is not valid counts as the mean."""
     direction = load(axis, 0, SIDE)
     for j in range(len(members)):

@@ -1,17 +1,22 @@
 """Annotated pieces to turned, mirrored and resized views at the working scale."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import ceil
+from itertools import product
+from math import ceil, prod
 
 import cv2
 import numpy as np
 
-from ..annotations import Truth, distance_to, outline
+from ..annotations import Truth, outline
 from ..levels import Levels
 from ..settings import Settings
-from ..windows import Window
+from ..windows import Window, Zoom
 from .examples import Example
 
+PIECE_CELLS = 256
+OUTLINE, KNOWN, OBJECT, SORTED = range(4)
+"""Layers of marks: is a boundary; that is known; is an object; that is known."""
 SQUARE_TURNS = [np.linalg.matrix_power([[0, -1], [1, 0]], n) for n in (0, 2, 1, 3)]
 
 
@@ -20,38 +25,43 @@ class View:
     """A grid of `shape` working pixels, whose pixel (y, x) shows ``turn @ (y, x) + shift`` of the working image."""
 
     example: Example
-    scale: float
+    scale: Zoom
     turn: np.ndarray
     shift: np.ndarray
     shape: tuple[int, int]
     levels: Levels
+    number: int
 
     @classmethod
-    def draw(cls, example: Example, number: int, settings: Settings, rng: np.random.Generator) -> "View":
-        """Choose a piece's `number`th view. With free turns, every other one stays square, so unblurred."""
-        free = settings.turn == "free" and number % 4 >= 2
-        turn = SQUARE_TURNS[0 if settings.turn == "mirror" else number // 2 % 4] * [1, -1 if number % 2 else 1]
-        if settings.turn == "free":
-            turn = SQUARE_TURNS[number // 4 % 4] * [1, -1 if number % 2 else 1]
-        if free:
-            angle, zoom = rng.uniform(0, 2 * np.pi), np.exp(settings.jitter * rng.uniform(-1, 1))
+    def draw(
+        cls, example: Example, hull: np.ndarray, number: int, start: int, settings: Settings, rng: np.random.Generator
+    ) -> "View":
+        """Choose a piece's `number`th view, counting the ways to turn it from `start`. Half stay square, so sharp."""
+        way = number + start
+        turn = SQUARE_TURNS[{"mirror": 0, "square": way // 2, "free": way // 4}[settings.turn] % 4] * [
+            1,
+            (-1) ** (way % 2),
+        ]
+        if way % 4 >= 2 and (settings.turn == "free" or settings.jitter):
+            angle = rng.uniform(-1, 1) * (np.pi if settings.turn == "free" else settings.jitter)
+            zoom = np.exp(settings.jitter * rng.uniform(-1, 1))
             turn = zoom * turn @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
         low, span, median = example.source.levels
         gain, offset = np.exp(2 * settings.jitter * rng.uniform(-1, 1)), settings.jitter * rng.uniform(-0.25, 0.25)
         rest = example.source.intake.resting
         levels = Levels(low + span * (rest * (1 - gain) + offset), span * gain, median)
 
-        hull = cv2.convexHull(cv2.findNonZero(outline(np.pad(example.known, 1)).view(np.uint8)))
-        corners = hull.reshape(-1, 2)[:, ::-1] + [example.window.top - 1, example.window.left - 1]
-        turned = ((corners + 0.5) * settings.scale - 0.5) @ np.linalg.inv(turn).T
-        first = np.floor(turned.min(axis=0))
+        scale = example.scale(settings)
+        turned = ((hull + 0.5) * scale - 0.5) @ np.linalg.inv(turn).T
+        # Later views start a little early, so that cells and votes fall on the annotation in every phase.
+        first = np.floor(turned.min(axis=0)) - rng.integers(settings.stride if number else 1, size=2)
         height, width = (ceil(side / settings.shrink) * settings.shrink for side in turned.max(axis=0) - first + 1)
-        return cls(example, settings.scale, turn, turn @ first, (height, width), levels)
+        return cls(example, scale, turn, turn @ first, (height, width), levels, number)
 
-    def _warp(self, source: np.ndarray, corner: Window, scale: float, rim: int, how: int, border: int) -> np.ndarray:
+    def _warp(self, source: np.ndarray, corner: Window, scale: Zoom, rim: int, how: int, border: int) -> np.ndarray:
         """Return the view, with `rim` more pixels all round, of a `source` that has `scale` working pixels a pixel."""
         shift = (self.shift - self.turn @ [rim, rim] + 0.5) / scale - 0.5 - [corner.top, corner.left]
-        matrix = np.column_stack([self.turn[::-1, ::-1] / scale, shift[::-1] + 1e-3 * (scale != 1)])
+        matrix = np.column_stack([(self.turn.T / scale).T[::-1, ::-1], shift[::-1] + 1e-3 * (scale != (1, 1))])
         size = self.shape[1] + 2 * rim, self.shape[0] + 2 * rim
         return cv2.warpAffine(source, matrix, size, flags=how | cv2.WARP_INVERSE_MAP, borderMode=border)
 
@@ -62,20 +72,21 @@ class View:
         window = Window(int(ys.min()), int(ys.max()), int(xs.min()), int(xs.max())).grown(3)
         planes = replace(self.example.source, levels=self.levels).working(window, self.scale)
         how = cv2.INTER_NEAREST if (self.turn % 1 == 0).all() else cv2.INTER_CUBIC
-        return np.stack([self._warp(plane, window, 1, rim, how, cv2.BORDER_REFLECT) for plane in planes])
+        return np.stack([self._warp(plane, window, (1, 1), rim, how, cv2.BORDER_REFLECT) for plane in planes])
 
-    def truth(self, truth: Truth, rim: int) -> Truth:
-        """Return a person's truth with `rim` more pixels all round. Boundary strokes come out as wide as outlines."""
-        around = self.example.around
+    def marks(self, truth: Truth, rim: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return a person's regions and layers of marks, with `rim` more pixels all round."""
 
         def warp(source: np.ndarray, how: int = cv2.INTER_NEAREST) -> np.ndarray:
-            return self._warp(source, around, self.scale, rim, how, cv2.BORDER_REFLECT)
+            return self._warp(source, self.example.around, self.scale, rim, how, cv2.BORDER_REFLECT)
 
+        regions = warp(truth.regions)
         known, background = (warp(marks.view(np.uint8)).view(bool) for marks in (truth.known, truth.background))
-        lines = np.zeros_like(known)
-        if truth.lines.any():
-            lines = warp(distance_to(truth.lines), cv2.INTER_LINEAR) * self.scale <= max(1.01, 0.6 * self.scale)
-        return Truth(warp(truth.regions.astype(np.float32)).astype(np.int32), lines, known, background)
+        edge, objects = outline(regions), (regions > 0) & known
+        if truth.lines.any():  # strokes come out as wide as outlines
+            scale = max(self.scale)
+            edge |= warp(truth.line_distance, cv2.INTER_LINEAR) * scale <= max(1.01, 0.6 * scale)
+        return regions, np.stack([edge & known, known, objects, objects | background])
 
     def covers(self, window: Window) -> np.ndarray:
         """Mark the view's pixels that show a window of the image."""
@@ -83,3 +94,22 @@ class View:
             return np.zeros(self.shape, bool)
         ones = np.ones(window.shape, np.uint8)
         return self._warp(ones, window, self.scale, 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT).view(bool)
+
+
+def drawn_views(
+    examples: list[Example], settings: Settings, each: int, pixels: float, rim: int, rng: np.random.Generator
+) -> Iterator[View]:
+    """Yield a view of every piece in turn, `each` times or until they and their `rim` of cells have that many pixels."""
+    side = PIECE_CELLS * settings.shrink
+    pieces = [piece for example in examples for piece in example.pieces(int(side / max(example.scale(settings))))]
+    # Pieces with a boundary go first: there may be room for only a few.
+    order = rng.permutation(len(pieces))
+    blank = [not piece.truth().boundaries().any() for piece in pieces]
+    order = order[np.argsort([blank[i] and turn % 8 > 0 for turn, i in enumerate(order)], kind="stable")]
+    hulls: dict[int, np.ndarray] = {}
+    for number, i in product(range(each), order):
+        if i not in hulls:
+            hulls[i] = pieces[i].hull()
+        yield (view := View.draw(pieces[i], hulls[i], number, i if each > 1 else 0, settings, rng))
+        if (pixels := pixels - prod(length + 2 * rim * settings.shrink for length in view.shape)) < 0:
+            return

@@ -1,11 +1,11 @@
-"""Planes and trees to the leaf that each voting tree reaches at each position."""
+"""An image and trees to the leaf that each voting tree reaches at each position."""
 
 import numpy as np
 
-from ..channels import plane_count
-from ..compiling import helper, kernel
-from ..features import offsets, reach
-from ..forest import Forest
+from .channels import plane_count, write_planes
+from .compiling import helper, kernel
+from .features import offsets, reach
+from .forest import Forest
 
 WIDTH = 352
 """Cells in a row of planes. It is fixed so that nodes can hold ready-made offsets."""
@@ -16,30 +16,37 @@ U = np.uint64
 
 
 class Trees:
-    """A forest's nodes as rows of (offset, offset, threshold, child), for planes laid out as (y, plane, WIDTH)."""
+    """A forest's nodes as rows of (offset, offset, threshold, child), for planes laid out as (y, plane, width)."""
 
-    def __init__(self, forest: Forest) -> None:
+    def __init__(self, forest: Forest, width: int = WIDTH) -> None:
+        self.intake, self.settings, self.width = forest.intake, forest.settings, width
         self.planes = plane_count(forest.intake, forest.settings)
         self.looks, self.rim = reach(forest.features, forest.settings)
-        self.roots = forest.roots
-        self.voters = forest.settings.voters
-        row = self.planes * WIDTH
-        table = offsets(forest.features, WIDTH, row, 1) + self.looks * (row + 1)
+        row = self.planes * width
+        table = offsets(forest.features, width, row, 1) + self.looks * (row + 1)
         leaf = forest.node_feature < 0
         self.nodes = np.empty((len(leaf), 4), np.int32)
         self.nodes[:, :2] = np.vstack([table, [0, 0]]).astype(np.int32).take(forest.node_feature, axis=0)
         self.nodes[:, 2] = np.where(leaf, LEAF + 1 + forest.node_next, forest.node_threshold)
         self.nodes[:, 3] = np.where(leaf, np.arange(len(leaf)), forest.node_next)
 
-    def leaves(self, planes: np.ndarray, shape: tuple[int, int], step: int, first: tuple[int, int]) -> np.ndarray:
-        """Return int32 (y, x, voter) leaf numbers, -1 for blank ones, at positions `step` cells apart.
+    def leaves(
+        self, image: np.ndarray, rim: int, roots: np.ndarray, voters: int, stride: int, first: tuple[int, int]
+    ) -> np.ndarray:
+        """Return int32 (voter, y, x) leaf numbers, -1 for blank ones, at positions `stride` pixels apart.
 
-        The first position is `looks` cells into `planes`. Its place `first` in the grid of the whole image decides
-        which trees vote there.
+        `image` is (channel, y, x), with ``looks + rim`` cells round the positions. The first position's place `first`
+        in the grid of the whole image decides which trees vote there.
         """
-        out = np.empty((*shape, self.voters), np.int32)
-        row = self.planes * WIDTH
-        _descend(planes.reshape(-1), step * row, step, self.nodes.reshape(-1), self.roots, *first, out)
+        shrink = self.settings.shrink
+        height, width = (side // shrink - 2 * rim for side in image.shape[1:])
+        if width > self.width:
+            raise ValueError("The image is wider than a row of planes.")
+        planes = np.empty((height, self.planes, self.width), np.int16)
+        write_planes(image, self.intake, self.settings, rim, planes)
+        step = stride // shrink
+        out = np.empty((voters, *((side - 2 * self.looks - 1) // step + 1 for side in (height, width))), np.int32)
+        _descend(planes.reshape(-1), step * self.planes * self.width, step, self.nodes.reshape(-1), roots, *first, out)
         return out
 
 
@@ -62,7 +69,7 @@ def _descend(
     out: np.ndarray,
 ) -> None:
     """Move a batch of positions down one tree together, without branches, so that their memory reads overlap."""
-    height, width, voters = out.shape
+    voters, height, width = out.shape
     flat = out.reshape(-1)
     teams = (len(roots) + voters - 1) // voters
     rows, columns = 32, BATCH // 32 * teams
@@ -77,7 +84,7 @@ def _descend(
                     start = left + (team - first_x - left - (y + first_y) * max(1, teams // 2)) % teams
                     for x in range(start, min(left + columns, width), teams):
                         places[active] = y * row + x * column
-                        slots[active] = (y * width + x) * voters + voter
+                        slots[active] = (voter * height + y) * width + x
                         active += U(1)
                 at[:active] = roots[tree % len(roots)]
                 while active:

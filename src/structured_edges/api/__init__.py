@@ -1,0 +1,1 @@
+"""The public functions: each checks its arguments and joins the stages below."""

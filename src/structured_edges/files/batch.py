@@ -1,0 +1,194 @@
+"""Files and folders through `detect` or `segment`."""
+
+import csv
+import os
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..api.detection import ForestLike, as_forest, detect
+from ..atomic import replacing, sweep
+from ..errors import Cancelled, InputError, sentence
+from ..forest import Forest
+from ..forest_file import digest
+from ..progress import Progress, Workers
+from ..scheduling import current_client, on_cluster
+from ..spacing import PixelSize, spacing
+from . import outputs
+from .formats import read_image, write_image
+from .listing import Paths, is_folder, listed
+from .picture import ZARR, format_of, stem
+
+EXTENSIONS = {"tiff": ".tif", "png": ".png", "zarr": ".ome.zarr"}
+DRIVEN_BYTES = 256 << 20
+"""On a cluster, a file up to this size is one task. Larger ones, and OME-Zarr, are shared out chunk by chunk."""
+
+
+@dataclass
+class Report:
+    """What became of each input."""
+
+    written: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    """Outputs that an earlier run made from the same input, forest and settings."""
+    failed: dict[Path, str] = field(default_factory=dict)
+    """Inputs, each with the reason."""
+
+    def __str__(self) -> str:
+        lines = [f"{len(self.written)} written, {len(self.kept)} done already, {len(self.failed)} failed"]
+        return "\n".join(lines + [f"{path}: {reason}" for path, reason in self.failed.items()])
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """What is done to every file."""
+
+    forest: Forest
+    objects: bool
+    table: bool
+    overwrite: bool
+    channel_axis: int | str | None
+    pixel_size: PixelSize | str
+    options: dict[str, Any]
+    identity: str
+
+    def __call__(self, job: tuple[Path, Path], workers: Workers | None = None) -> bool | str:
+        """Return whether the output was written, or why it could not be."""
+        try:
+            return self._run(*job, workers or Workers(1))
+        except Cancelled:
+            raise
+        except Exception as error:
+            if workers is not None and error is workers.raised:
+                raise
+            return sentence(error)
+
+    def _run(self, source: Path, target: Path, workers: Workers) -> bool:
+        stamp, sheet = outputs.stamp(source, self.identity), target.with_name(f"{stem(target)}.csv")
+        if outputs.is_done(target, stamp, self.overwrite) and (not self.table or sheet.exists()):
+            return False
+        # A table beside an earlier result is part of that result, and must not outlive it.
+        table = self.table or (self.objects and sheet.exists() and target.exists() and _is_table(sheet))
+        if table and sheet.exists() and not self.overwrite and not _is_table(sheet):
+            raise InputError(f"{sheet.name} is there already: choose another output, or allow overwriting.")
+        picture = read_image(source).arranged(self.channel_axis, self.forest.intake.channels)
+        if self.pixel_size is not None:
+            picture = picture.sized(None if isinstance(self.pixel_size, str) else self.pixel_size)
+        if volume := self.options.get("volume", False):
+            picture.require_volume()
+        shared = {"channel_axis": -1, "pixel_size": picture.pixel_size, "threads": workers.threads}
+        if self.objects:
+            from ..api.segmentation import segment
+
+            result = segment(picture.data, self.forest, progress=workers.report, **shared, **self.options)
+        else:
+            result = detect(picture.data, self.forest, progress=workers.report, **shared, **self.options)
+        if table:
+            sheet.unlink(missing_ok=True)
+        write_image(target, picture.result(result), stamp, workers)
+        if table:
+            _write_table(sheet, source.name, result, picture.pixel_size, volume)
+        return True
+
+
+def _is_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(12) == b"image,label,"
+
+
+def _write_table(path: Path, name: str, objects: np.ndarray, pixel_size: PixelSize, volume: bool) -> None:
+    from ..evaluation.scores import as_text
+    from ..objects.table import object_table
+
+    table = object_table(objects, pixel_size, volume=volume)
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerow(["image", *table])
+        writer.writerows(
+            [as_text(name), *row] for row in zip(*(column.tolist() for column in table.values()), strict=True)
+        )
+
+
+def process(
+    inputs: Paths,
+    forest: ForestLike,
+    out: str | os.PathLike[str],
+    *,
+    objects: bool = False,
+    table: bool = False,
+    format: str = "tiff",
+    overwrite: bool = False,
+    channel_axis: int | str | None = None,
+    pixel_size: PixelSize | str = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Write the edges, or the `objects`, of image files and folders.
+
+    A file that fails does not stop the rest, and running again does only what is missing or out of date. With a
+    current `distributed` client the work goes to its cluster, which must see the same paths.
+
+    Parameters
+    ----------
+    out
+        A folder, or for one input the path of the result.
+    table
+        Also write a CSV table of each image's objects.
+    format
+        ``"tiff"``, ``"png"`` or ``"zarr"``, for outputs in a folder.
+    overwrite
+        Redo everything, and replace files that something else made. Inputs are never replaced.
+    channel_axis, pixel_size
+        These overrule what the files say. ``"none"`` means no channels, or no known size.
+    **options
+        The other options of `detect` or `segment`.
+    """
+    if format not in EXTENSIONS:
+        raise InputError(f"format must be one of {', '.join(map(repr, EXTENSIONS))}, not {format!r}.")
+    allowed = {"multiscale", "sharpen", "volume", *(("merge", "min_size") if objects else ("nms",))}
+    if unknown := (options.keys() - allowed) | ({"table"} if table and not objects else set()):
+        raise InputError(f"{min(unknown)} is not an option for {'objects' if objects else 'edges'}.")
+    spacing(None if pixel_size == "none" else pixel_size)  # type: ignore[arg-type]
+    model, workers, out = as_forest(forest), Workers(threads, progress), Path(out).expanduser()
+    options = {name: value for name, value in sorted(options.items()) if value is not None}
+    identity = repr([version("napari-structured-edges"), digest(model), objects, channel_axis, pixel_size, options])
+    recipe = _Recipe(model, objects, table, overwrite, channel_axis, pixel_size, options, identity)
+    jobs = _jobs(inputs, out, ("_objects" if objects else "_edges") + EXTENSIONS[format])
+
+    results: dict[tuple[Path, Path], bool | str] = {}
+    if (client := current_client()) is not None:
+        small = [job for job in jobs if job[0].is_file() and job[0].stat().st_size <= DRIVEN_BYTES]
+        absolute = [(source.absolute(), target.absolute()) for source, target in small]
+        results = dict(zip(small, on_cluster(client, recipe, absolute, workers, "Processing files"), strict=True))
+    rest = [job for job in jobs if job not in results]
+    results |= zip(rest, workers.nested("Processing files", recipe, rest), strict=True)
+    report = Report()
+    for source, target in jobs:
+        if isinstance(result := results[source, target], str):
+            report.failed[source] = result
+        else:
+            (report.written if result else report.kept).append(target)
+    return report
+
+
+def _jobs(inputs: Paths, out: Path, ending: str) -> list[tuple[Path, Path]]:
+    given = [Path(each).expanduser() for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    named, everything = {path for path in given if not is_folder(path)}, listed(given)
+    if not (sources := [path for path in everything if path in named or not outputs.is_result(path)]):
+        raise InputError("There are no images to process, other than earlier results.")
+    if out.is_file() and not format_of(out):
+        raise InputError(f"The output {out} is a file, but must be a folder or end in .tif, .png or .zarr.")
+    targets = outputs.targets(sources, out, ending)
+    read = {Path(os.path.realpath(path)) for path in sources}
+    for target in targets:
+        real = Path(os.path.realpath(target))
+        inside = format_of(target) == ZARR and any(real in path.parents for path in read)
+        if inside or real in read or not read.isdisjoint(real.parents):
+            raise InputError(f"The output {target} would overwrite an input: choose another.")
+    targets[0].parent.mkdir(parents=True, exist_ok=True)
+    sweep(targets)
+    return list(zip(sources, targets, strict=True))

@@ -1,0 +1,56 @@
+"""PNG and JPEG."""
+
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+from PIL.PngImagePlugin import PngInfo
+
+from ..errors import InputError
+from ..progress import Workers
+from ..stack import is_lazy
+from .picture import PNG, UNKNOWN, Picture, format_of
+from .units import INCH, from_dots
+
+MOST_PIXELS = 1 << 27
+
+
+def read(path: Path, labels: bool) -> Picture:
+    """Read an image. The `labels` of a palette PNG are its indices."""
+    with iio.imopen(path, "r", plugin="pillow") as file:
+        about = file.metadata(index=0)
+        if about["mode"] in ("RGB", "RGBA") and format_of(path) == PNG:
+            import imagecodecs  # Pillow cuts 16-bit colour to 8 bits
+
+            data = imagecodecs.imread(path)
+        else:
+            data = file.read(index=0, mode={"P": "P" if labels else "RGB", "CMYK": "RGB", "LA": "L"}.get(about["mode"]))
+    if about["mode"] == "P" and data.ndim == 3 and (data == data[..., :1]).all():
+        data = data[..., 0]
+    axes = "YX" if data.ndim == 2 else "YXC" if data.shape[-1] == 3 else f"YX{UNKNOWN}"
+    return Picture(data, axes, from_dots(*map(float, about.get("dpi", (0, 0))), INCH))
+
+
+def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
+    """Write a 16-bit PNG. Edge strength 1 becomes 65535."""
+    data = picture.data
+    if data.size != data.shape[-2] * data.shape[-1] or data.size > MOST_PIXELS:
+        raise InputError(f"A PNG holds one slice of at most {MOST_PIXELS >> 20} megapixels: write TIFF or OME-Zarr.")
+    if is_lazy(data):
+        from ..scheduling import computed
+
+        data = computed(data, workers, "Detecting edges")
+    if data.dtype.kind == "f":
+        data = np.rint(data * 65535)
+    elif data.max() > 65535:
+        raise InputError("A PNG cannot number more than 65,535 objects: write TIFF or OME-Zarr.")
+    (text := PngInfo()).add_text("Software", stamp)
+    options = {"dpi": (INCH / picture.steps["X"], INCH / picture.steps["Y"])} if picture.pixel_size else {}
+    if options and max(options["dpi"]) > 1e8:  # PNG counts pixels a metre in 32 bits
+        options = {}
+    pixels = data.reshape(data.shape[-2:]).astype(np.uint16)
+    iio.imwrite(path, pixels, plugin="pillow", extension=".png", pnginfo=text, compress_level=1, **options)
+
+
+def stamp_of(path: Path) -> str:
+    return iio.immeta(path, plugin="pillow").get("Software", "")

@@ -1,0 +1,151 @@
+"""Small controls. Each has a tooltip, and shows users' text as plain text."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from napari.layers import Layer
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMessageBox,
+    QSizePolicy,
+    QWidget,
+)
+from superqt import QCollapsible, QLabeledDoubleSlider
+
+
+def text(content: str = "") -> QLabel:
+    label = QLabel(content)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return label
+
+
+def tipped(widget: Any, tip: str) -> Any:
+    widget.setToolTip(f"<p>{tip}</p>")  # as rich text it wraps
+    return widget
+
+
+def check(title: str, tip: str) -> QCheckBox:
+    return tipped(QCheckBox(title), tip)
+
+
+def narrow(box: QComboBox, tip: str) -> Any:
+    """Keep a long entry from widening the panel."""
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(8)
+    box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return tipped(box, tip)
+
+
+def choice(entries: dict[Any, str], tip: str) -> QComboBox:
+    box = QComboBox()
+    for value, title in entries.items():
+        box.addItem(title, value)
+    return narrow(box, tip)
+
+
+def select(box: QComboBox, value: Any) -> None:
+    box.setCurrentIndex(max(0, box.findData(value)))
+
+
+def slider(tip: str) -> QLabeledDoubleSlider:
+    bar = QLabeledDoubleSlider(Qt.Orientation.Horizontal)
+    bar.setRange(0, 1)
+    bar.setSingleStep(0.01)
+    return tipped(bar, tip)
+
+
+def row(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder
+
+
+def form(*rows: QWidget | tuple[str, QWidget]) -> QWidget:
+    holder = QWidget()
+    layout = QFormLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for each in rows:
+        layout.addRow(*each) if isinstance(each, tuple) else layout.addRow(each)
+    return holder
+
+
+def folded(title: str, tip: str, content: QWidget) -> QCollapsible:
+    section = QCollapsible(title)
+    tipped(section.toggleButton(), tip)
+    section.layout().setContentsMargins(0, 0, 0, 0)
+    section.content().layout().setContentsMargins(4, 0, 0, 4)
+    section.setDuration(0)
+    section.addWidget(content)
+    # The section would otherwise keep the height that it had when it opened, and cut off text that grew since.
+    section.toggled.connect(lambda on: section.content().setMaximumHeight(1 << 20 if on else 0))
+    return section
+
+
+def ask_to_open(parent: QWidget, kind: str) -> str:
+    return QFileDialog.getOpenFileName(parent, f"Open a {kind}", "", f"*.{kind};;*")[0]
+
+
+def ask_to_save(parent: QWidget, kind: str) -> str:
+    path = QFileDialog.getSaveFileName(parent, f"Save the {kind}", f"untitled.{kind}", f"*.{kind}")[0]
+    if not path or path.endswith(f".{kind}"):
+        return path
+    path += f".{kind}"  # the dialog has not asked about this name
+    question = f"A {kind} of that name is there already. Replace it?"
+    return (
+        path
+        if not os.path.exists(path)
+        or QMessageBox.question(parent, "Replace?", question) == QMessageBox.StandardButton.Yes
+        else ""
+    )
+
+
+class LayerBox(QComboBox):
+    """A choice among the viewer's layers that follows them when they are renamed, moved or removed."""
+
+    chosen = Signal()
+
+    def __init__(self, viewer: Any, offered: Callable[[Layer], bool], tip: str, nothing: str | None = None) -> None:
+        super().__init__()
+        narrow(self, tip)
+        self._layers, self._offered, self._nothing = viewer.layers, offered, nothing
+        self._listed: list[Layer | None] = []
+        events = viewer.layers.events
+        for event in (events.inserted, events.removed, events.reordered, events.renamed):
+            event.connect(self._list)
+        self.currentIndexChanged.connect(self.chosen)
+        self._list()
+
+    @property
+    def layer(self) -> Any:
+        return self._listed[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    def select(self, layer: Layer | None) -> None:
+        if layer in self._listed:
+            self.setCurrentIndex(self._listed.index(layer))
+
+    def _list(self, _event: Any = None) -> None:
+        before = self.layer
+        self.blockSignals(True)
+        self.clear()
+        self._listed = [None] * bool(self._nothing) + [layer for layer in self._layers if self._offered(layer)]
+        self.addItems([self._nothing if layer is None else layer.name for layer in self._listed])
+        self.select(before)
+        self.blockSignals(False)
+        if self.layer is not before:
+            self.chosen.emit()

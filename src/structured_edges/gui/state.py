@@ -1,0 +1,141 @@
+"""What the widgets of one viewer share: the image, the training set, the forest and the jobs."""
+
+import weakref
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from napari.layers import Labels, Layer
+from psygnal import Signal
+
+from ..errors import InputError
+from ..forest import Forest
+from . import results
+from .annotating import Item, take_brush, watch
+from .jobs import COMPILING, Runner
+from .layers import Subject
+from .preview import Preview
+
+KEYS = {"N": None, "G": "background_label", "S": "boundary_label"}
+
+
+def tasks() -> Any:
+    """Return the module of work for jobs. Importing it is slow, so call this in one."""
+    return import_module(".tasks", __package__)
+
+
+class Session:
+    """It lasts as long as its viewer, so closing a widget loses nothing."""
+
+    subject_changed = Signal()
+    items_changed = Signal()
+    edited = Signal()
+    forest_changed = Signal()
+
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = weakref.ref(viewer)
+        self.subject: Subject | None = None
+        self.items: list[Item] = []
+        self.forest: Forest | None = None
+        self.forest_source: str | None = None
+        """The file or bundled name that holds this forest, if any does."""
+        self.loaded = False
+        self.limits: dict[str, Any] = {}
+        """The arguments of `segment` that the user has moved from the forest's own."""
+        self.runner = Runner()
+        self.preview = Preview(self)
+        self._watched: dict[Layer, Callable[[], None]] = {}
+        viewer.layers.events.removed.connect(self._layer_removed)
+        self.runner.start("warming", COMPILING, lambda progress: tasks().warm(progress), lambda _: None)
+
+    @property
+    def viewer(self) -> Any:
+        return self._viewer()
+
+    @property
+    def item(self) -> Item | None:
+        """The current image's place in the training set."""
+        return next((item for item in self.items if self.subject and item.subject.layer is self.subject.layer), None)
+
+    def ready(self) -> tuple[Subject, Forest]:
+        if self.forest is None:
+            raise InputError("There is no forest yet: train or load one in “Train or load”.")
+        return self.chosen(), self.forest
+
+    def chosen(self) -> Subject:
+        if self.subject is None:
+            raise InputError("Open an image first.")
+        return self.subject
+
+    def choose(self, subject: Subject | None) -> None:
+        if subject != self.subject:
+            self.subject = subject
+            if subject and self.item and self.item.subject != subject:
+                self.item.subject = subject
+                self.items_changed.emit()
+            self.subject_changed.emit()
+
+    def use(self, forest: Forest, source: str | None = None) -> None:
+        """Change the forest. What the user chose stays across retraining, but not to or from a loaded forest."""
+        if source is not None or self.loaded:
+            self.limits.clear()
+            self.preview.reset()
+        self.forest, self.forest_source, self.loaded = forest, source, source is not None
+        results.mark_stale(self.viewer)
+        self.preview.adopt(forest)
+        self.forest_changed.emit()
+
+    def enlist(self, labels: Labels, unpainted: str | None) -> Item:
+        """Put the current image in the training set, with these labels."""
+        subject = self.chosen()
+        subject.on_grid(labels)
+        if (item := self.item) is None:
+            self.items.append(item := Item(subject, labels, unpainted))
+        elif (item.labels, item.unpainted) == (labels, unpainted):
+            return item
+        item.labels, item.unpainted = labels, unpainted
+        self.set_items(self.items)
+        return item
+
+    def set_items(self, items: list[Item]) -> None:
+        """Replace the training set, and watch its layers for edits."""
+        self.items = items
+        wanted = [layer for item in items for layer in (item.labels, item.areas) if layer is not None]
+        for layer in [layer for layer in self._watched if layer not in wanted]:
+            self._watched.pop(layer)()
+        for layer in wanted:
+            if layer not in self._watched:
+                self._watched[layer] = self._watch(layer)
+        self.items_changed.emit()
+
+    def _watch(self, layer: Layer) -> Callable[[], None]:
+        if not isinstance(layer, Labels):
+            layer.events.data.connect(self._area_edited)
+            return lambda: layer.events.data.disconnect(self._area_edited)
+        for key, stroke in KEYS.items():
+            layer.bind_key(key, lambda layer, stroke=stroke: take_brush(self.viewer, layer, stroke), overwrite=True)
+        return watch(layer, self.edited.emit)
+
+    def _area_edited(self, event: Any) -> None:
+        if str(event.action) in ("added", "changed", "removed"):
+            self.edited.emit()
+
+    def _layer_removed(self, event: Any) -> None:
+        gone = event.value
+        for item in self.items:
+            item.areas = None if item.areas is gone else item.areas
+        self.set_items([item for item in self.items if gone is not item.labels and gone not in item.subject.layers])
+        if self.subject and gone in self.subject.layers:
+            self.choose(None)
+        self.preview.forget(gone)
+
+
+_sessions: dict[int, Session] = {}
+
+
+def session_of(viewer: Any) -> Session:
+    viewer = getattr(viewer, "__wrapped__", viewer)  # napari hands plugins a proxy, whose layers are new proxies
+    if id(viewer) not in _sessions:
+        _sessions[id(viewer)] = Session(viewer)
+        weakref.finalize(viewer, _sessions.pop, id(viewer))
+    return _sessions[id(viewer)]

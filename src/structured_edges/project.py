@@ -1,0 +1,204 @@
+"""A training set with its settings and its forest, kept in one file so that work goes on another day."""
+
+import os
+from dataclasses import asdict, dataclass, field, replace
+from math import prod
+from typing import Any
+
+import cv2
+import numpy as np
+
+from . import archive, forest_file
+from .annotations import Meaning
+from .errors import InputError
+from .forest import Forest
+from .progress import Progress
+from .settings import PRESETS
+from .spacing import spacing
+from .stack import Array, Index, as_array, blank_labels, is_lazy
+from .windows import Window
+
+VERSION = 1
+BLOCK = 1024
+MOST_PIXELS = 1 << 36
+MOST_ENTRIES = 1000
+IMAGE_BYTES = 768 << 20
+"""Images go into the file until they add up to this. The rest, and lazy ones, are kept as their path."""
+
+
+def area_mask(shape: tuple[int, ...], areas: list[tuple[Index, np.ndarray]]) -> Array:
+    """Return a mask of polygons, each given as its slice and its (y, x) corners."""
+    mask = blank_labels(shape, bool)
+    for index, corners in areas:
+        (top, left), (bottom, right) = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0)) + 1
+        window = Window(*map(int, (top, bottom, left, right))).clipped(shape)
+        if min(window.shape) > 0:
+            part = np.array(mask[(*index, *window.slices)], np.uint8)
+            cv2.fillPoly(part, [np.rint(corners - [window.top, window.left]).astype(np.int32)[:, ::-1]], 1)
+            mask[(*index, *window.slices)] = part > 0
+    return mask
+
+
+@dataclass
+class Entry:
+    """One image of a project."""
+
+    name: str
+    image: Array | None
+    """(..., y, x, channel), or None if it was not stored and its file cannot be found."""
+    labels: Array
+    meaning: Meaning
+    complete: Array | None = None
+    """True in the areas that are fully labelled. Outside them, unpainted pixels are not labelled."""
+    pixel_size: tuple[float, ...] | None = None
+    path: str | None = None
+    """The image's file. It is read when the image is too large to store."""
+    view: dict[str, Any] = field(default_factory=dict)
+    """How a viewer showed it, as JSON."""
+
+    def parts(self) -> list[tuple[Meaning, Array | None]]:
+        """Return what the labels mean, with the mask inside which they mean that."""
+        if self.complete is None:
+            return [(self.meaning, None)]
+        inside, whole = (
+            as_array(self.complete, "mask") != 0,
+            "boundary" if self.meaning.unpainted == "boundary" else "background",
+        )
+        return [
+            (replace(self.meaning, unpainted=whole), inside),
+            (replace(self.meaning, unpainted="unlabelled"), ~inside),
+        ]
+
+
+@dataclass
+class Project:
+    """Annotated images, the settings for training, and the forest if there is one."""
+
+    entries: list[Entry]
+    preset: str = "auto"
+    settings: dict[str, Any] = field(default_factory=dict)
+    forest: Forest | None = None
+
+    def train(self, *, threads: int | None = None, progress: Progress | None = None, **changes: Any) -> Forest:
+        """Train on the project's annotation. `changes` are further arguments of `train`."""
+        from .api.training import train
+
+        for entry in self.entries:
+            if entry.image is None:
+                raise InputError(f"The image {entry.name} is not in the project, and its file cannot be found.")
+        rows = [
+            {
+                "images": entry.image,
+                "labels": entry.labels,
+                "mask": mask,
+                "pixel_size": entry.pixel_size,
+                **asdict(meaning),
+            }
+            for entry in self.entries
+            for meaning, mask in entry.parts()
+        ]
+        if not rows:
+            raise InputError("The project has no images.")
+        options = {name: [row[name] for row in rows] for name in rows[0]} | {
+            "preset": self.preset,
+            **self.settings,
+            **changes,
+        }
+        return train(channel_axis=-1, threads=threads, progress=progress, **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the project. If that fails, a file already there stays as it was."""
+        if len(self.entries) > MOST_ENTRIES or sum(prod(entry.labels.shape) for entry in self.entries) > MOST_PIXELS:
+            raise InputError(f"A project holds at most {MOST_ENTRIES} images and {MOST_PIXELS >> 30} gigapixels.")
+        arrays, entries, room = {}, [], IMAGE_BYTES
+        for number, entry in enumerate(self.entries):
+            if entry.image is not None and not is_lazy(entry.image) and entry.image.nbytes <= room:
+                arrays[f"{number}/image"], room = entry.image, room - entry.image.nbytes
+            for name in ("labels", "complete"):
+                if (painted := getattr(entry, name)) is not None:
+                    arrays |= {f"{number}/{name}/{corner}": block for corner, block in _blocks(painted)}
+            about = {name: getattr(entry, name) for name in ("name", "pixel_size", "path", "view")}
+            about |= {"meaning": asdict(entry.meaning), "complete": entry.complete is not None}
+            entries.append(about | {"shape": entry.labels.shape, "dtype": entry.labels.dtype.name})
+        header: dict[str, Any] = {"preset": self.preset, "settings": self.settings}
+        if self.forest is not None:
+            header["forest"], trees = forest_file.contents(self.forest)
+            arrays |= {f"forest/{name}": array for name, array in trees.items()}
+        archive.write(path, "project", VERSION, {**header, "entries": entries}, arrays)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Project":
+        """Read a project, and check it in full."""
+        with archive.opened(path, "project", VERSION) as (header, arrays):
+            folders: dict[str, dict[str, np.ndarray]] = {}
+            for name, array in arrays.items():
+                folder, _, name = name.rpartition("/")
+                folders.setdefault(folder, {})[name] = array
+            shapes = [about["shape"] for about in header["entries"]]
+            if not all(2 <= len(shape) <= 8 and min(shape) > 0 for shape in shapes):
+                raise InputError("the shape of an image is damaged")
+            if len(shapes) > MOST_ENTRIES or sum(map(prod, shapes)) > MOST_PIXELS:
+                raise InputError(f"it is past the limit of {MOST_ENTRIES} images and {MOST_PIXELS >> 30} gigapixels")
+            PRESETS[header["preset"]].changed(**header["settings"])
+            forest = forest_file.rebuilt(header["forest"], folders["forest"]) if "forest" in header else None
+            entries = [_entry(about, str(number), folders) for number, about in enumerate(header["entries"])]
+            return cls(entries, header["preset"], header["settings"], forest)
+
+
+def _blocks(labels: Array) -> list[tuple[str, np.ndarray]]:
+    """Return the blocks that are not all 0, each named for its first pixel."""
+    found = []
+    for index in np.ndindex(labels.shape[:-2]):
+        for window in Window.whole(labels.shape).grid(BLOCK):
+            if (block := np.asarray(labels[(*index, *window.slices)])).any():
+                found.append((",".join(map(str, (*index, window.top, window.left))), block))
+    return found
+
+
+def _painted(shape: tuple[int, ...], dtype: Any, blocks: dict[str, np.ndarray]) -> Array:
+    out = blank_labels(shape, dtype)
+    for corner, block in blocks.items():
+        *index, top, left = map(int, corner.split(","))
+        if len(index) != len(shape) - 2 or min(*index, top, left) < 0:
+            raise InputError("its labels are damaged")
+        out[(*index, slice(top, top + block.shape[0]), slice(left, left + block.shape[1]))] = block
+    return out
+
+
+def _entry(about: dict[str, Any], key: str, folders: dict[str, dict[str, np.ndarray]]) -> Entry:
+    shape, image, path = tuple(about["shape"]), folders.get(key, {}).get("image"), about["path"]
+    if np.dtype(about["dtype"]).kind not in "buif" or (image is not None and image.shape[:-1] != shape):
+        raise InputError("an image does not fit its labels")
+    if image is None and path is not None:
+        image = _reopened(path, shape)
+    labels = _painted(shape, about["dtype"], folders.get(f"{key}/labels", {}))
+    complete = _painted(shape, bool, folders.get(f"{key}/complete", {})) if about["complete"] else None
+    size = None if spacing(about["pixel_size"]) is None else tuple(np.atleast_1d(about["pixel_size"]).tolist())
+    return Entry(
+        str(about["name"]),
+        image,
+        labels,
+        Meaning(**about["meaning"]),
+        complete,
+        size,
+        path and str(path),
+        dict(about["view"]),
+    )
+
+
+def _reopened(path: str, shape: tuple[int, ...]) -> Array | None:
+    """Return the image in a file, with its channels last, if it is there and still has this shape."""
+    from .files.formats import read_image
+
+    try:
+        picture = read_image(path)
+    except InputError:
+        return None
+    ways = [None, "none", *(range(picture.data.ndim) if picture.data.ndim > len(shape) else ())]
+    for way in ways:
+        try:
+            if (data := picture.arranged(way).data).shape[:-1] == shape:  # type: ignore[arg-type]
+                return data
+        except InputError:
+            continue
+    return None

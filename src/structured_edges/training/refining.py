@@ -1,0 +1,202 @@
+"""Adjust mean leaves together, so that the sum of their votes fits the annotation.
+
+A leaf's mean is the best that it can say alone. But a pixel gets a hundred votes, and logistic regression on all of
+them lets each leaf say what the others miss, also beyond its own label. This follows Ren, Cao, Wei and Sun's global
+refinement of random forests, with overlapping patches. Small trees refined so do better than large plain ones.
+"""
+
+from collections.abc import Iterator
+from math import ceil, prod
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..compiling import kernel
+from ..filters import blur
+from ..forest import FOLDS, Forest
+from ..lanes import AREA, SIDE, filled, load, store
+from ..leaf_maps import STEPS, summed, to_chances, votes_a_pixel
+from ..progress import Workers
+from ..traversal import Trees
+from .examples import Example
+from .folds import Folds
+from .views import View, drawn_views
+
+F = np.float32
+RIM = SIDE // 2
+HELD_PIXELS = 12_000_000
+"""Views are prepared in groups of this many pixels, which bounds the memory."""
+BATCH_PIXELS, FEWEST_BATCHES = 400_000, 8
+
+
+class Lesson(NamedTuple):
+    """One view: the leaves reached, and uint8 (layer, y, x) of what their votes should give and how much that counts."""
+
+    leaves: np.ndarray
+    wanted: np.ndarray
+    weights: np.ndarray
+    held_out: np.ndarray
+    """A bit for each fold that must not learn from a pixel."""
+
+
+class Refinery:
+    """The views that one forest's leaves are fitted to."""
+
+    def __init__(
+        self, forest: Forest, examples: list[Example], folds: Folds | None, rng: np.random.Generator, workers: Workers
+    ) -> None:
+        self.forest, self.folds, self.rng, self.workers = forest, folds, rng, workers
+        settings = self.settings = forest.settings
+        self.views = list(
+            drawn_views(examples, settings, settings.refine_views, settings.refine_megapixels * 1e6, 0, rng)
+        )
+        self.views = [self.views[i] for i in rng.permutation(len(self.views))]
+        widest = max(view.shape[1] for view in self.views) + 2 * SIDE
+        self.trees = Trees(forest, widest // settings.shrink + 2 * settings.patch_size + 1)
+        self.pixels = sum(prod(view.shape) for view in self.views)
+        self.held: list[Lesson] = []
+
+    def _lesson(self, view: View) -> Lesson:
+        settings, trees = self.settings, self.trees
+        image = view.image((trees.looks + trees.rim) * settings.shrink + RIM)
+        leaves = trees.leaves(image, trees.rim, self.forest.roots, settings.voting, settings.stride, (0, 0))
+        shape = [(side - 1) * settings.stride + SIDE for side in leaves.shape[1:]]
+        inner = np.s_[..., SIDE : SIDE + view.shape[0], SIDE : SIDE + view.shape[1]]
+        layers = self.forest.maps.shape[1]
+        counts = np.zeros((2 * layers, *view.shape), np.float32)
+        for truth in view.example.truths:
+            counts += view.marks(truth, 1)[1][: 2 * layers, 1:-1, 1:-1]
+        wanted, weights = np.zeros((2, layers, *shape), np.uint8)
+        wanted[inner] = counts[::2] * (255 / np.maximum(counts[1::2], 1))
+        weights[inner] = counts[1::2] * F(255 / len(view.example.truths)) * view.covers(view.example.window)
+        held_out = np.zeros(shape, np.uint8)
+        if self.folds:
+            held_out[inner] = self.folds.held_out(view, settings)
+        return Lesson(leaves, wanted, weights, held_out)
+
+    def _groups(self, count: int) -> Iterator[list[Lesson]]:
+        """Yield the lessons of the first `count` views. The first group is kept, as it is often the only one."""
+        groups = ceil(self.pixels / HELD_PIXELS)
+        for number, start in enumerate(range(0, count, size := ceil(len(self.views) / groups))):
+            lessons = self.held if number == 0 else []
+            lessons += self.workers.map(
+                "Refining leaves", self._lesson, self.views[start + len(lessons) : min(start + size, count)]
+            )
+            yield lessons[: count - start]
+
+    def refined(self, forest: Forest, by_folds: bool, share: float = 1) -> Forest:
+        """Fit all trees as one or, `by_folds`, each fold's trees by themselves on what they may see.
+
+        `forest` has the trees that the refinery was made for, and its leaves are the start. A `share` of the views is used.
+        """
+        settings, maps, count = self.settings, forest.maps.astype(np.float32), ceil(share * len(self.views))
+        teams = [(slice(fold, None, FOLDS), 1 << fold) for fold in range(FOLDS)] if by_folds else [(slice(None), 0)]
+        size = max(1, round(min(BATCH_PIXELS * len(self.views) / self.pixels, count / FEWEST_BATCHES)))
+        # Copies of the annotation hold nothing new, so the steps taken on all visits to a pixel share one budget.
+        visits = settings.refine_passes * max(1, share * (1 + max(view.number for view in self.views)))
+        done, total = 0, settings.refine_passes * count
+        for lessons in self._groups(count):
+            for _ in range(settings.refine_passes):
+                order = self.rng.permutation(len(lessons))
+                for start in range(0, len(order), size):
+                    batch = [lessons[i] for i in order[start : start + size]]
+                    self._step(maps, batch, teams, settings.refine / visits, 1 - done / total)
+                    self.workers.report("Refining leaves", done := done + len(batch), total)
+        return forest.changed(maps=np.rint(maps, out=maps).clip(-127, 127).astype(np.int8))
+
+    def _step(
+        self, maps: np.ndarray, batch: list[Lesson], teams: list[tuple[slice, int]], rate: float, pace: float
+    ) -> None:
+        """Errors are found a view a thread, and leaves moved a tree a thread, so no result depends on the threads."""
+        settings, quiet = self.settings, self.workers.quiet()
+
+        def errors(job: tuple[Lesson, slice, int]) -> tuple[np.ndarray, np.ndarray]:
+            lesson, voters, bit = job
+            leaves = np.ascontiguousarray(lesson.leaves[voters])
+            error = blur(summed(leaves, settings.stride, maps, maps.shape[1]), settings.smooth)
+            to_chances(
+                error.reshape(-1), F(settings.voting / len(leaves) / STEPS / votes_a_pixel(settings, settings.stride))
+            )
+            curvature = np.zeros(lesson.held_out.shape, np.float32)
+            for layer in zip(error, lesson.wanted, lesson.weights, strict=True):
+                flat = (each.reshape(-1) for each in (*layer, lesson.held_out, curvature))
+                _errors(*flat, bit, F(settings.boundary_weight))
+            most = cv2.dilate(curvature, np.ones((SIDE, SIDE), np.uint8), anchor=(0, 0))
+            return blur(error, settings.smooth), most[:: settings.stride, :: settings.stride].copy()
+
+        found = quiet.map("", errors, [(lesson, *team) for team in teams for lesson in batch])
+        curvatures = np.zeros(len(maps), np.float32)
+
+        def move(voter: int) -> None:
+            own = list(zip(batch, found[voter % len(teams) * len(batch) :], strict=False))
+            for lesson, (_, curvature) in own:
+                _add_curvature(lesson.leaves[voter], curvature, curvatures)
+            for lesson, (error, curvature) in own:
+                _descend(
+                    lesson.leaves[voter],
+                    settings.stride,
+                    error,
+                    curvature,
+                    curvatures,
+                    F(rate),
+                    F(pace),
+                    F(DAMP),
+                    maps.reshape(-1),
+                )
+
+        quiet.map("", move, range(settings.voting))
+
+
+@kernel
+def _errors(
+    chances: np.ndarray,
+    wanted: np.ndarray,
+    weights: np.ndarray,
+    held_out: np.ndarray,
+    curvature: np.ndarray,
+    bit: int,
+    emphasis: float,
+) -> None:
+    """Turn `chances` into the slope of the weighted log-loss, and raise `curvature` to its second derivative."""
+    for i in range(len(chances)):
+        chance, target = chances[i], F(wanted[i]) * F(1 / 255)
+        weight = F(weights[i]) * F(1 / 255) if held_out[i] & np.uint8(bit) == 0 else F(0)
+        for_it, against = weight * target * emphasis, weight * (F(1) - target)
+        chances[i] = against * chance - for_it * (F(1) - chance)
+        # Where the vote is confidently wrong, the curvature is small but a long step would overshoot.
+        curvature[i] = max(curvature[i], (for_it + against) * chance * (F(1) - chance), abs(chances[i]) * F(0.25))
+
+
+@kernel
+def _add_curvature(leaves: np.ndarray, curvature: np.ndarray, sums: np.ndarray) -> None:
+    for y in range(leaves.shape[0]):
+        for x in range(leaves.shape[1]):
+            sums[leaves[y, x]] += curvature[y, x]
+
+
+@kernel
+def _descend(
+    leaves: np.ndarray,
+    stride: int,
+    error: np.ndarray,
+    curvature: np.ndarray,
+    sums: np.ndarray,
+    rate: float,
+    pace: float,
+    DAMP: float,
+    maps: np.ndarray,
+) -> None:
+    """Step against the error. A leaf that the batch reaches often takes at most a Newton step."""
+    layers, height, width = error.shape
+    for y in range(leaves.shape[0]):
+        for x in range(leaves.shape[1]):
+            if curvature[y, x] > 0:
+                step = filled(F(2 * STEPS) * pace * rate / (F(1) + rate * sums[leaves[y, x]] * F(DAMP)))
+                for layer in range(layers):
+                    at = (leaves[y, x] * layers + layer) * AREA
+                    slope = load(error, (layer * height + y * stride) * width + x * stride, width)
+                    store(maps, at, SIDE, load(maps, at, SIDE) - step * slope)
+
+
+DAMP = 2.5

@@ -1,0 +1,1 @@
+"""The "auto" preset: settings from the annotation, by rule and by validation."""

@@ -1,0 +1,44 @@
+"""The settings of `segment` that best give back the held-out objects."""
+
+from math import prod
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from ..evaluation.scores import ObjectScores
+from ..forest import Forest
+from ..objects.hierarchy import Hierarchy
+from ..objects.scoring import overlaps, score_overlaps
+from .holdout import Holdout, Scene
+
+MERGES = np.arange(1, 20) / 20
+PULL = 0.05
+"""The F1 that a level must gain, for each unit of distance from the edges' own threshold, to be preferred to it."""
+
+
+def smallest_object(areas: np.ndarray) -> int:
+    return int(max(4, min(np.median(areas) / 12, np.percentile(areas, 5) / 2))) if len(areas) else 10
+
+
+def best_merge(forest: Forest, holdout: Holdout, maps: list[np.ndarray]) -> float:
+    learnt = forest.learnt
+
+    def scored(job: tuple[Scene, np.ndarray]) -> list[ObjectScores]:
+        (example, _, _), (edges, *foreground) = job
+        hierarchy = Hierarchy.of(
+            edges, foreground[0] if foreground else None, example.scale(forest.settings), holdout.workers.quiet(1)
+        )
+        shared = overlaps(hierarchy.basins, example.truth())
+        scores = []
+        for merge in MERGES:
+            numbers = hierarchy.numbers(merge, round(learnt.min_size / prod(example.zoom)))
+            joining = sparse.csr_array((np.ones(len(numbers), np.int64), (numbers, np.arange(len(numbers)))))
+            scores.append(score_overlaps(joining @ shared))
+        return scores
+
+    scenes = holdout.workers.map("Choosing how objects merge", scored, zip(holdout.scenes, maps, strict=True))
+    totals = [sum(each, ObjectScores()) for each in zip(*scenes, strict=True)]
+    f1 = ndimage.gaussian_filter1d([each.f1 for each in totals], 1.5, mode="nearest")
+    # A few objects say little, so the fewer there are the harder the pull.
+    pull = PULL + 3 / max(totals[0].true, 1)
+    return float(MERGES[np.argmax(f1 - pull * np.abs(MERGES - learnt.threshold))])

@@ -1,0 +1,116 @@
+"""Choose the scale, train, then choose the rest on held-out annotation."""
+
+import numpy as np
+
+from ..forest import FOLDS, Forest
+from ..levels import Intake
+from ..progress import Workers
+from ..settings import Settings
+from ..training.examples import Example
+from ..training.folds import Folds
+from ..training.pipeline import fit, grown
+from ..training.refining import Refinery
+from . import rules
+from .holdout import Holdout
+from .objects import best_merge, smallest_object
+
+TOLERANCE = 2.3
+"""In pixels. It grows for objects over a hundred pixels across, which nobody outlines that exactly."""
+SCORED_PIXELS, TRIAL_PIXELS = 600_000, 150_000
+SCALE_LEAD, SHARPEN_LEAD, MULTISCALE_LEAD = 0.01, 0.002, 0.02
+"""The gain in held-out score for which the rule's scale is left, and for which each slower option is switched on."""
+SNAP_STRENGTHS = (0.15, 0.4, 0.9)
+JOINT_BOUNDARY = 30_000
+"""With more working pixels of boundary than this, trees do better refined all together than in their teams."""
+
+
+def tuned(
+    examples: list[Example],
+    intake: Intake,
+    settings: Settings,
+    fixed: set[str],
+    quick: bool,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Forest:
+    """Train a forest, choosing the settings that are not `fixed`. To be `quick`, take the rule's scale on trust."""
+    areas, folds = rules.object_areas(examples), Folds(examples)
+    diameter = rules.typical_diameter(areas)
+    tolerance = max(TOLERANCE, (diameter or 0) / 50)
+    scales = [settings.scale] if "scale" in fixed else rules.scales(diameter)
+    settings = settings.changed(scale=scales[0])
+    if len(scales) > 1 and not quick and folds.enough(settings):
+        holdout = Holdout(examples, folds, tolerance, TRIAL_PIXELS / scales[0] ** 2, workers)
+        settings = settings.changed(scale=_best_scale(examples, intake, settings, scales, folds, holdout, rng))
+
+    validated = folds.enough(settings)
+    trees = (
+        grown(examples, intake, settings, folds, rng, workers)
+        if validated
+        else fit(examples, intake, settings, rng, workers)
+    )
+    kind, channel = rules.boundary_look(examples, settings.scale)
+    facts = {"snap_to": kind, "snap_channel": channel, "object_size": diameter, "min_size": smallest_object(areas)}
+    forest = trees.changed(learnt=trees.learnt.changed(**facts))
+    if not validated:
+        return forest
+    refinery = Refinery(forest, examples, folds, rng, workers) if settings.refine else None
+    joint = refinery is not None and not quick and folds.boundary * settings.scale > JOINT_BOUNDARY
+    if refinery is not None:
+        forest = refinery.refined(forest, by_folds=True, share=0.25 if joint else 1)
+    holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS / settings.scale**2 / (1 + quick), workers)
+    skipped = fixed if rules.sizes_vary(areas) and not quick else fixed | {"multiscale"}
+    forest = _validated(forest, holdout, skipped, tolerance, len(areas) > 0)
+    return refinery.refined(forest, by_folds=False) if refinery and joint else forest
+
+
+def _best_scale(
+    examples: list[Example],
+    intake: Intake,
+    settings: Settings,
+    scales: list[float],
+    folds: Folds,
+    holdout: Holdout,
+    rng: np.random.Generator,
+) -> float:
+    """Score a small forest at each scale. The first is the rule's."""
+    trial = settings.changed(
+        trees=FOLDS, voters=FOLDS, patches=10_000, views=4, node_features=32, sharpen=0, multiscale=False
+    )
+
+    def score(scale: float) -> float:
+        forest = grown(examples, intake, trial.changed(scale=scale), folds, rng, holdout.workers)
+        return holdout.scores(forest, holdout.votes(forest)).ods + SCALE_LEAD * (scale == scales[0])
+
+    return max(scales, key=score)
+
+
+def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: float, has_objects: bool) -> Forest:
+    """Choose multiscale, sharpening, the threshold and the merge level, and keep the score."""
+
+    def variant(strength: float | None = None, **changes: object) -> Forest:
+        learnt = forest.learnt if strength is None else forest.learnt.changed(snap_strength=strength)
+        return forest.changed(settings=forest.settings.changed(**changes), learnt=learnt)
+
+    votes = holdout.votes(forest)
+    plain = holdout.scores(variant(sharpen=0), votes).ods
+    if "multiscale" not in fixed and plain + MULTISCALE_LEAD < 1:
+        other_votes = holdout.votes(variant(multiscale=True))
+        if (ods := holdout.scores(variant(sharpen=0), other_votes).ods) > plain + MULTISCALE_LEAD:
+            forest, votes, plain = variant(multiscale=True), other_votes, ods
+    if forest.settings.leaves == "mean":
+        sharp = {strength: holdout.scores(variant(strength, sharpen=2), votes).ods for strength in SNAP_STRENGTHS}
+        strength = max(sharp, key=sharp.__getitem__)
+        helps = sharp[strength] > plain + SHARPEN_LEAD
+        forest = variant(
+            strength if helps else SNAP_STRENGTHS[0], **({"sharpen": 2} if helps and "sharpen" not in fixed else {})
+        )
+
+    scores = holdout.scores(forest, votes)
+    curve = np.array([(point.threshold, point.recall, point.precision) for point in scores.curve])
+    threshold = round(scores.threshold, 3)
+    learnt = forest.learnt.changed(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance)
+    forest = forest.changed(learnt=learnt, curve=curve)
+    if not has_objects:
+        return forest
+    return forest.changed(learnt=learnt.changed(merge=best_merge(forest, holdout, holdout.maps(forest, votes))))

@@ -46,7 +46,7 @@ class Truth:
     """What one person's labels say about each pixel of a slice."""
 
     regions: np.ndarray
-    """int32. Each connected object has its own number; background and unknown pixels are 0."""
+    """Each connected object has its own number; background and unknown pixels are 0."""
     lines: np.ndarray
     """The middles of boundary strokes."""
     known: np.ndarray
@@ -144,7 +144,13 @@ def interpret(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = No
     if strokes.any():
         # A stroke that runs along an object's outline says nothing new.
         lines = lines & (distance_to(outline(regions)) > GAP)
-    return Truth(regions, lines, known, background & (regions == 0))
+    compact = regions.astype(np.min_scalar_type(regions.max() + 1))
+    return Truth(compact, *map(_compact, (lines, known, background & (regions == 0))))
+
+
+def _compact(marks: np.ndarray) -> np.ndarray:
+    """Store a uniform image as one value. Hundreds of people's labels may be held at once."""
+    return np.broadcast_to(marks.flat[0], marks.shape) if marks.all() or not marks.any() else marks
 
 
 def _tidied(regions: np.ndarray, unpainted: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ class Learnt(Checked):
     object_size: float | None = setting(None, (0.0, 1e9), "Median diameter of the painted objects, in pixels")
     pixel_size: float | None = setting(None, (1e-12, 1e12), "Side of a training pixel in micrometres")
     snap_to: str = setting("step", ["step", "dark line", "bright line"], "What the boundaries look like")
-    snap_strength: float = setting(0.3, (0.0, 10.0), "Log-odds that each step of sharpening adds on them")
+    snap_strength: float = setting(0.2, (0.0, 10.0), "Log-odds that each step of sharpening adds on them")
     snap_channel: int = setting(0, (0, 63), "The channel in which they show best")
 
 

@@ -90,6 +90,21 @@ def store(_: Any, array: Any, offset: Any, stride: Any, patch: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the 256 bytes at an offset into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte = ir.IntType(8).as_pointer()
+        start = builder.bitcast(_pointer(context, builder, array, *arguments), byte)
+        kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, AREA, 64):
+            builder.call(fetch, [builder.gep(start, [_INT(line)]), _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
 def filled(_: Any, value: Any) -> Any:
     """Make a patch of one value."""
 

@@ -110,11 +110,15 @@ def spread(stack: Stack, intake: Intake) -> Spread:
 def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Levels:
     """Return the levels of a stack. One with little but noise keeps the noise as faint as it was in training."""
     low, median, high, noise = measured or spread(stack, intake)
-    span = np.maximum(high - low, intake.contrast * noise)
+    # An image may be stretched until its noise is twice as strong as in training, but not if it is nothing else.
+    with np.errstate(all="ignore"):
+        only_noise = np.nan_to_num(np.clip(2 - (high - low) / noise / 4, 0, 1))
+    span = np.maximum(high - low, intake.contrast * noise * (1 + only_noise))
     for channel in np.flatnonzero(span == 0):
         # The sample is flat, but there may be something small that it missed.
         span[channel] = _furthest(stack, int(channel), median[channel]) or 1
-    return Levels(low - (span - (high - low)) * intake.resting, span, median)
+    emptiness = 1 - (high - low) / span
+    return Levels(low + emptiness * (median - intake.resting * span - low), span, median)
 
 
 def _furthest(stack: Stack, channel: int, level: float) -> float:
@@ -124,11 +128,21 @@ def _furthest(stack: Stack, channel: int, level: float) -> float:
         ends = np.array([np.fmin.reduce(block, axis=None), np.fmax.reduce(block, axis=None)], float)
         return float(np.abs(ends[np.isfinite(ends)] - level).max(initial=0))
 
-    return max(furthest(np.asarray(block)) for block in data.blocks.ravel()) if is_lazy(data) else furthest(data)
+    if not is_lazy(data):
+        return furthest(data)
+    one = (1,) * data.ndim
+    return float(data.map_blocks(lambda block: np.full(one, furthest(block)), chunks=one, meta=np.empty(one)).max())
 
 
-def learnt(intake: Intake, measured: list[Spread]) -> Intake:
-    """Return `intake` with the contrast and resting level of these training images."""
+def learnt(intake: Intake, measured: list[Spread], backgrounds: list[np.ndarray | None]) -> Intake:
+    """Return `intake` with the contrast and resting level of these training images.
+
+    An empty field rests at the level of the annotated background, or for an image without any, at its median.
+    """
+    measured = [
+        each if level is None else each._replace(median=level)
+        for each, level in zip(measured, backgrounds, strict=True)
+    ]
     low, median, high, noise = np.array(measured)[:, :, intake.colours or [0]].transpose(1, 0, 2)
     varied = high > low
     if not varied.any():

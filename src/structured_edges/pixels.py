@@ -73,7 +73,13 @@ class Source:
             with np.errstate(over="ignore"):
                 raw, low, span = ((raw - low) / span).astype(np.float32), np.zeros_like(low), np.ones_like(span)
         flat = np.require(raw, np.float32, "CW").reshape(-1)
-        _scale(flat, low.astype(np.float32), (1 / span).astype(np.float32), planes.reshape(len(planes), -1))
+        # In two parts, so that a large offset costs float32 none of its digits.
+        _scale(
+            flat,
+            np.float32([np.floor(low), low % 1]).T.copy(),
+            (1 / span).astype(np.float32),
+            planes.reshape(len(planes), -1),
+        )
         return planes
 
     def working(self, window: Window, scale: Zoom) -> np.ndarray:
@@ -114,15 +120,15 @@ def _mirror(planes: np.ndarray, ys: np.ndarray, xs: np.ndarray, shift: int, out:
 
 
 @helper
-def _scaled_value(raw: float, low: float, factor: float) -> float:
-    value = np.floor(min(max((raw - low) * factor, DARKEST), BRIGHTEST) * STEPS + F(0.4321)) * (ONE / STEPS)
+def _scaled_value(raw: float, low: tuple[float, float], factor: float) -> float:
+    value = np.floor(min(max((raw - low[0] - low[1]) * factor, DARKEST), BRIGHTEST) * STEPS + F(0.4321)) * (ONE / STEPS)
     return value if abs(raw) < np.inf else F(np.nan)
 
 
 @kernel
 def _scale(interleaved: np.ndarray, low: np.ndarray, factor: np.ndarray, planes: np.ndarray) -> None:
     for c in range(len(low)):
-        source, plane, offset, gain = interleaved[c:], planes[c], low[c], factor[c]
+        source, plane, offset, gain = interleaved[c:], planes[c], (low[c, 0], low[c, 1]), factor[c]
         if len(low) == 3:  # a constant stride lets the compiler use vector loads
             for i in range(len(plane)):
                 plane[i] = _scaled_value(source[3 * i], offset, gain)

@@ -93,6 +93,9 @@ class Settings(Checked):
     max_depth: int = setting(64, (1, 64), "Most splits from a tree's root to a leaf")
     min_leaf: int = setting(8, (1, 10_000), "Fewest examples in a leaf")
     persist: bool = setting(False, [False, True], "Where the best split leaves too few on a side, take the next best")
+    balance: float = setting(
+        0.0, (0.0, 0.45), "With persist, the least share on each side of a split; more is shallower"
+    )
     leaves: str = setting("medoid", ["medoid", "mean"], "A leaf keeps one typical mask, or an average")
     refine: float = setting(0.0, (0.0, 1e4), "How far mean leaves are adjusted together to fit the annotation")
     refine_views: int = setting(8, (1, 256), "Most turned and mirrored copies of the annotation to refine on")
@@ -166,19 +169,24 @@ PRESETS = {
     "auto": _AUTO,
     "quick": _AUTO.changed(patches=20_000, views=8, node_features=64, refine_views=8, refine_megapixels=1.5),
     "photos": _REFINED.changed(
-        trees=16,
-        patches=300_000,
+        near_pairs=1000,
+        far_pairs=3000,
+        trees=12,
+        patches=400_000,
         views=2,
         jitter=0.15,
-        node_features=48,
+        feature_share=1.0,
+        node_features=64,
         node_patches=2048,
         components=3,
         min_leaf=128,
+        balance=0.05,
         stride=4,
         refine=60,
-        refine_views=8,
+        refine_views=12,
         refine_megapixels=1000,
         refine_passes=1,
+        gain=2.2,
     ),
     "paper": Settings(),
 }

@@ -11,7 +11,7 @@ WIDTH = 352
 """Cells in a row of planes. It is fixed so that nodes can hold ready-made offsets."""
 LEAF = 1 << 16
 """A threshold that no value reaches. A leaf is its own child, and has this plus its number as its threshold."""
-BATCH = 1024
+BATCH = 256
 U = np.uint64
 
 
@@ -72,7 +72,7 @@ def _descend(
     voters, height, width = out.shape
     flat = out.reshape(-1)
     teams = (len(roots) + voters - 1) // voters
-    rows, columns = 32, BATCH // 32 * teams
+    rows, columns = 16, BATCH // 16 * teams
     at, places, slots = np.empty(BATCH, np.uint32), np.empty(BATCH, np.uint32), np.empty(BATCH, np.uint32)
     for top in range(0, height, rows):
         for left in range(0, width, columns):
@@ -87,12 +87,12 @@ def _descend(
                         slots[active] = (voter * height + y) * width + x
                         active += U(1)
                 at[:active] = roots[tree % len(roots)]
+                steps = 8  # few paths end sooner, and sorting out those that have ended costs as much as a step
                 while active:
-                    for i in range(active):
-                        at[i] = _child(planes, nodes, U(at[i]), U(places[i]))
-                    for i in range(active):
-                        at[i] = _child(planes, nodes, U(at[i]), U(places[i]))
-                    kept = U(0)
+                    for _ in range(steps):
+                        for i in range(active):
+                            at[i] = _child(planes, nodes, U(at[i]), U(places[i]))
+                    kept, steps = U(0), 2
                     for i in range(active):
                         node, place, slot = U(at[i]), places[i], slots[i]
                         threshold = nodes[U(4) * node + U(2)]

@@ -89,8 +89,11 @@ def train(
         Annotated(stack, people, inside, meaning, zooms(size, reference)[1:])
         for stack, (_, people, inside), meaning, size in zip(stacks, items, meanings, sizes, strict=True)
     ]
+    try:
+        generator = np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(f"rng must be a seed of at least 0, or a generator, not {rng!r}.") from None
     examples, intake = gather(annotated, intake, workers)
-    generator = np.random.default_rng(rng)
     if preset in ("auto", "quick"):
         forest = tuned(examples, intake, chosen, set(settings), preset == "quick", generator, workers)
     else:

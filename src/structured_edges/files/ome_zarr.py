@@ -33,7 +33,10 @@ def read(path: Path) -> Picture:
         converted({name.upper(): (values.get(name), unit) for name, unit in units.items()})
         for values in (image.scale, image.translation)
     )
-    return Picture(_lazy(node[multiscales.metadata.datasets[0].path]), axes, steps, origin)
+    bare_steps, bare_origin = (
+        {name.upper(): value for name, value in values.items()} for values in (image.scale, image.translation)
+    )
+    return Picture(_lazy(node[multiscales.metadata.datasets[0].path]), axes, steps, bare_origin | origin, bare_steps)
 
 
 def _lazy(array: Array) -> Array:
@@ -99,7 +102,7 @@ def _multiscales(
     units = [("second" if name == "T" else "micrometer") if name in picture.steps else None for name in names]
     images, datasets = [], []
     for number, level in enumerate(levels):
-        steps = np.array([picture.steps.get(name, 1.0) for name in names])
+        steps = np.array([(picture.bare_steps | picture.steps).get(name, 1.0) for name in names])
         scale = steps * [2**number if name in "YX" else 1 for name in names]
         shift = [picture.origin.get(name, 0.0) for name in names] + (scale - steps) / 2
         placed = (dict(zip(dims, values.tolist(), strict=True)) for values in (scale, shift))

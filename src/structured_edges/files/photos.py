@@ -19,14 +19,14 @@ def read(path: Path, labels: bool) -> Picture:
     """Read an image. The `labels` of a palette PNG are its indices."""
     with iio.imopen(path, "r", plugin="pillow") as file:
         about = file.metadata(index=0)
-        if about["mode"] in ("RGB", "RGBA") and format_of(path) == PNG:
+        if about["mode"] != "P" and format_of(path) == PNG:
             import imagecodecs  # Pillow cuts 16-bit colour to 8 bits
 
             data = imagecodecs.imread(path)
         else:
-            data = file.read(index=0, mode={"P": "P" if labels else "RGB", "CMYK": "RGB", "LA": "L"}.get(about["mode"]))
-    if about["mode"] == "P" and data.ndim == 3 and (data == data[..., :1]).all():
-        data = data[..., 0]
+            data = file.read(index=0, mode={"P": "P" if labels else "RGB", "CMYK": "RGB"}.get(about["mode"]))
+    if data.ndim == 3 and (data.shape[-1] == 2 or (about["mode"] == "P" and (data == data[..., :1]).all())):
+        data = data[..., 0]  # grey with alpha, or a palette of greys
     axes = "YX" if data.ndim == 2 else "YXC" if data.shape[-1] == 3 else f"YX{UNKNOWN}"
     return Picture(data, axes, from_dots(*map(float, about.get("dpi", (0, 0))), INCH))
 

@@ -42,6 +42,8 @@ class Picture:
     steps: dict[str, float] = field(default_factory=dict)
     """Micrometres along Z, Y and X, and seconds along T, where they are known."""
     origin: dict[str, float] = field(default_factory=dict)
+    bare_steps: dict[str, float] = field(default_factory=dict)
+    """Steps in no known unit. They only place a result on its image."""
 
     @property
     def channel_axis(self) -> int | None:

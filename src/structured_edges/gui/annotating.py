@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..stack import blank_labels
 from .layers import KEY, Subject, arguments, notes
 
 STROKES = ("background_label", "boundary_label")
+WHOLE_PIXELS, PART_SIDE = 1 << 26, 4096
 
 
 @dataclass(eq=False)
@@ -47,11 +49,23 @@ class Item:
 
 
 def new_annotation(viewer: Any, subject: Subject) -> Labels:
-    blank = blank_labels(subject.shape)
+    """Add a layer to paint on. napari draws all of a layer's slice, so on a very large one it covers the view."""
+    box, metadata = subject.whole(), {KEY: dict[str, Any](background_label=1, boundary_label=2)}
+    if prod(subject.shape[-2:]) > WHOLE_PIXELS:
+        middles = [(axis.start + axis.stop) // 2 for axis in subject.in_view(viewer, PART_SIDE)[-2:]]
+        starts = [
+            max(0, min(middle - PART_SIDE // 2, n - PART_SIDE))
+            for middle, n in zip(middles, subject.shape[-2:], strict=True)
+        ]
+        box = (
+            *box[:-2],
+            *(slice(start, min(start + PART_SIDE, n)) for start, n in zip(starts, subject.shape[-2:], strict=True)),
+        )
+        metadata[KEY]["corner"] = [axis.start for axis in box]
+    blank = blank_labels(tuple(axis.stop - axis.start for axis in box))
     if subject.channel_axis and not isinstance(blank, np.ndarray):
         raise InputError("To annotate so large an image, split its channels into layers first.")
-    data, place = subject.laid_out(blank)
-    metadata = {KEY: {"background_label": 1, "boundary_label": 2}}
+    data, place = subject.laid_out(blank, box)
     layer = viewer.add_labels(
         data, name=f"{subject.layer.name} annotation", metadata=metadata, opacity=0.5, **arguments(place)
     )

@@ -1,6 +1,7 @@
 """Small controls. Each has a tooltip, and shows users' text as plain text."""
 
 import os
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +15,12 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QMessageBox,
+    QPushButton,
     QSizePolicy,
+    QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible, QLabeledDoubleSlider
+from superqt import QLabeledDoubleSlider
 
 
 def text(content: str = "") -> QLabel:
@@ -85,16 +88,40 @@ def form(*rows: QWidget | tuple[str, QWidget]) -> QWidget:
     return holder
 
 
-def folded(title: str, tip: str, content: QWidget) -> QCollapsible:
-    section = QCollapsible(title)
-    tipped(section.toggleButton(), tip)
-    section.layout().setContentsMargins(0, 0, 0, 0)
-    section.content().layout().setContentsMargins(4, 0, 0, 4)
-    section.setDuration(0)
-    section.addWidget(content)
-    # The section would otherwise keep the height that it had when it opened, and cut off text that grew since.
-    section.toggled.connect(lambda on: section.content().setMaximumHeight(1 << 20 if on else 0))
-    return section
+class Fold(QWidget):
+    """A section that opens when its header is clicked."""
+
+    def __init__(self, title: str, tip: str, content: QWidget) -> None:
+        super().__init__()
+        self.header = tipped(QPushButton(), tip)
+        self.header.setCheckable(True)
+        self.header.setStyleSheet("text-align: left; background: transparent; padding-left: 0")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(self.header)
+        layout.addWidget(content)
+        content.hide()
+        self.header.toggled.connect(content.setVisible)
+        self.header.toggled.connect(lambda: self.rename(self._title))
+        self.rename(title)
+
+    def rename(self, title: str) -> None:
+        self._title = title
+        self.header.setText(f"{'▾' if self.header.isChecked() else '▸'} {title}")
+
+
+def listen(slot: Any, *signals: Any, **options: Any) -> None:
+    """Connect a widget's method to napari events or psygnal signals, until Qt deletes that widget."""
+    method = weakref.WeakMethod(slot)
+
+    def stop() -> None:
+        for signal in signals if method() else ():
+            signal.disconnect(method())
+
+    for signal in signals:
+        signal.connect(slot, **options)
+    slot.__self__.destroyed.connect(stop)
 
 
 def ask_to_open(parent: QWidget, kind: str) -> str:
@@ -126,8 +153,7 @@ class LayerBox(QComboBox):
         self._layers, self._offered, self._nothing = viewer.layers, offered, nothing
         self._listed: list[Layer | None] = []
         events = viewer.layers.events
-        for event in (events.inserted, events.removed, events.reordered, events.renamed):
-            event.connect(self._list)
+        listen(self._list, events.inserted, events.removed, events.reordered, events.renamed)
         self.currentIndexChanged.connect(self.chosen)
         self._list()
 

@@ -5,7 +5,7 @@ from typing import Any
 import napari
 from qtpy.QtCore import QSignalBlocker
 
-from .controls import check, choice, form, row, select, slider, text
+from .controls import check, choice, form, listen, row, select, slider, text
 from .panel import Panel
 from .picker import Picker
 from .preview import ALL, SLICE, VOLUME, covered
@@ -38,8 +38,7 @@ class DetectWidget(Panel):
         self.nms.toggled.connect(self.acting(lambda: preview.change(nms=self.nms.isChecked())))
         self.scope.currentIndexChanged.connect(self.acting(lambda: preview.change(scope=self.scope.currentData())))
         self.threshold.valueChanged.connect(preview.set_threshold)
-        for signal in (preview.options_changed, self.session.subject_changed):
-            signal.connect(self._show)
+        listen(self._show, preview.options_changed, self.session.subject_changed)
 
     def shut(self) -> None:
         self.preview.stop()

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..settings import UNPAINTED
 from . import results
 from .annotating import Item
-from .controls import LayerBox, choice, folded, form, row, text, tipped
+from .controls import Fold, LayerBox, choice, form, listen, row, text, tipped
 from .keeping import Draft
 from .painting import UNPAINTED_TIP, is_annotation
 from .panel import Panel
@@ -83,12 +83,12 @@ class Guide(QWidget):
             ("Unpainted", self.unpainted),
             self.compare,
         )
-        self.section = folded("Check and improve", "See how good the forest is, and where to paint next.", details)
+        self.section = Fold("Check and improve", "See how good the forest is, and where to paint next.", details)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(form(self.score, self.section))
         self.truth.chosen.connect(lambda: self.unpainted.setCurrentIndex(0))
-        self.session.forest_changed.connect(self._show)
+        listen(self._show, self.session.forest_changed)
         self._show()
 
     def _show(self) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..stack import Array
+from ..windows import Box
 from .annotating import STROKES, Item, new_areas
-from .layers import KEY, Subject, arguments, notes, placement
+from .layers import KEY, Subject, arguments, notes, placement, shifted
 
 if TYPE_CHECKING:
     from ..project import Entry
@@ -23,6 +24,8 @@ class Draft:
     name: str
     subject: Subject
     labels: Array
+    box: Box
+    """The part of the image that the labels cover."""
     meaning: dict[str, Any]
     areas: list[tuple[tuple[int, ...], np.ndarray]]
     pixel_size: tuple[float, ...] | None
@@ -32,7 +35,7 @@ class Draft:
     @classmethod
     def of(cls, item: Item) -> "Draft":
         subject, about = item.subject, notes(item.labels)
-        labels, areas = subject.on_grid(item.labels), item.outlines()
+        (labels, box), areas = subject.on_grid(item.labels), item.outlines()
         if item.unpainted is None:
             raise InputError(f"Say what the unpainted pixels of “{item.labels.name}” are.")
         meaning = {"unpainted": item.unpainted, **{name: about.get(name) for name in STROKES}}
@@ -40,11 +43,12 @@ class Draft:
             "placement": placement(subject.layer, subject.channel_axis),
             "rgb": bool(subject.layer.rgb),
             "channels": [{"name": layer.name, "colormap": layer.colormap.name} for layer in subject.layers],
+            "box": [[axis.start, axis.stop] for axis in box],
             "labels": item.labels.name,
             "highest": about.get("highest", 0),
             "areas": [[[*index, *point] for point in points.tolist()] for index, points in areas],
         }
-        return cls(subject.layer.name, subject, labels, meaning, areas, subject.pixel_size, subject.path, view)
+        return cls(subject.layer.name, subject, labels, box, meaning, areas, subject.pixel_size, subject.path, view)
 
 
 def restore(viewer: Any, entry: "Entry") -> Item:
@@ -72,8 +76,14 @@ def restore(viewer: Any, entry: "Entry") -> Item:
             layers.append(viewer.add_image(entry.image[..., c], **look, **where))
             if channel.get("colormap") in layers[-1].colormaps:
                 layers[-1].colormap = channel["colormap"]
-    about = {name: getattr(entry.meaning, name) for name in STROKES} | {"highest": int(view.get("highest", 0))}
+    about: dict[str, Any] = {name: getattr(entry.meaning, name) for name in STROKES} | {
+        "highest": int(view.get("highest", 0))
+    }
     labels = entry.labels if entry.labels.dtype.kind != "f" else entry.labels.astype(np.int32)
+    box = tuple(slice(start, stop) for start, stop in view.get("box", []))
+    if place and box and tuple(axis.stop - axis.start for axis in box) != shape:
+        about["corner"] = [axis.start for axis in box]
+        labels, where = np.array(labels[box]), arguments(shifted(place, about["corner"]))
     name = str(view.get("labels", f"{entry.name} annotation"))
     item = Item(
         Subject(tuple(layers)), viewer.add_labels(labels, name=name, metadata={KEY: about}, opacity=0.5, **where)

@@ -123,20 +123,27 @@ class Subject:
         )
         return np.lib.stride_tricks.as_strided(data, shape, strides), shifted(placement(self.layer), corner)
 
-    def on_grid(self, layer: Layer) -> Array:
-        """Return the data of a Labels layer, after checking that it lies on the image's pixels."""
+    def on_grid(self, layer: Layer) -> tuple[Array, Box]:
+        """Return the data of a Labels layer and the box that it covers, after checking that it lies on the pixels."""
         data, ndim = full_resolution(layer), self.layer.ndim
         if self.channel_axis is not None and layer.ndim == ndim:
             data = data[(slice(None),) * self.channel_axis + (0,)]
-        if tuple(data.shape) != self.shape:
+        start = notes(layer).get("corner", [0] * data.ndim)
+        box = tuple(slice(first, first + length) for first, length in zip(start, data.shape, strict=True))
+        inside = (
+            "corner" in notes(layer)
+            and data.ndim == len(self.shape)
+            and (np.add(start, data.shape) <= self.shape).all()
+        )
+        if box != self.whole() and not inside:
             raise InputError(
                 f"“{layer.name}” has shape {tuple(data.shape)} but the image has {self.shape}: "
                 "press Start annotating for a layer that fits, or say where the channels are."
             )
-        for corner in product(*((0, length) for length in self.shape)):
-            if not np.allclose(self.to_grid(layer, corner), corner, atol=0.25):
+        for corner in product(*((0, length) for length in data.shape)):
+            if not np.allclose(self.to_grid(layer, corner), np.add(start, corner), atol=0.25, rtol=0):
                 raise InputError(f"“{layer.name}” does not lie on the image: give it the same scale and position.")
-        return data
+        return data, box
 
     def to_grid(self, layer: Layer, point: Any) -> np.ndarray:
         """Return where a point of another layer's data falls among the image's pixels."""

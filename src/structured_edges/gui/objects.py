@@ -9,9 +9,10 @@ import numpy as np
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QSpinBox
 
+from ..errors import InputError
 from . import results
 from .annotating import new_annotation, unused_label
-from .controls import check, choice, form, slider, tipped
+from .controls import check, choice, form, listen, slider, tipped
 from .detect import SCOPE_TIP
 from .layers import Subject, notes
 from .panel import Panel
@@ -45,9 +46,9 @@ class ObjectsWidget(Panel):
         self.merge.valueChanged.connect(lambda value: self._limit(merge=round(value, 3)))
         self.min_size.valueChanged.connect(lambda value: self._limit(min_size=value or None))
         self.accept.toggled.connect(self._accepting)
-        self.session.forest_changed.connect(self._forest_changed)
-        self.session.subject_changed.connect(self._subject_changed)
-        self.viewer.layers.events.removed.connect(self._layer_removed)
+        listen(self._forest_changed, self.session.forest_changed)
+        listen(self._subject_changed, self.session.subject_changed)
+        listen(self._layer_removed, self.viewer.layers.events.removed)
 
     def shut(self) -> None:
         self._found = None
@@ -144,6 +145,10 @@ class ObjectsWidget(Panel):
             active = self.viewer.layers.selection.active
             item = self.session.enlist(new_annotation(self.viewer, subject), "unlabelled")
             self.viewer.layers.selection.active = active
+        covers = subject.on_grid(item.labels)[1]
+        if any(axis.min() < part.start or axis.max() >= part.stop for axis, part in zip(indices, covers, strict=True)):
+            raise InputError("That object lies outside the annotation layer.")
+        indices = [axis - part.start for axis, part in zip(indices, covers, strict=True)]
         if item.labels.ndim > len(indices):
             indices.insert(subject.channel_axis or 0, np.zeros(len(ys), int))
         label = item.labels.selected_label = unused_label(item.labels)

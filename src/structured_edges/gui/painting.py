@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..settings import UNPAINTED
 from . import results
 from .annotating import STROKES, Item, new_annotation, new_areas, take_brush
-from .controls import LayerBox, check, choice, folded, form, row, select, tipped
+from .controls import Fold, LayerBox, check, choice, form, listen, row, select, tipped
 from .keeping import Draft
 from .layers import KEY, notes
 from .panel import Panel
@@ -63,7 +63,7 @@ class Painting(QWidget):
             box.valueChanged.connect(self._values_chosen)
         self.strokes = form(*((name.replace("_", " ").capitalize(), box) for name, box in self.values.items()))
         more = form(("Fully painted", row(self.areas, self.mark)), self.listing, row(self.add, self.remove))
-        self.section = folded("Training set", "Learn from several images, or from fully painted areas.", more)
+        self.section = Fold("Training set", "Learn from several images, or from fully painted areas.", more)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         brushes = row(self.next_object, self.background, self.boundary)
@@ -77,11 +77,10 @@ class Painting(QWidget):
             signal.connect(self._chosen)
         self.listing.currentRowChanged.connect(self._row_chosen)
         self.overlay.toggled.connect(self._show_lesson)
-        for signal in (session.subject_changed, session.items_changed):
-            signal.connect(self._show)
-        session.edited.connect(self._show_lesson)
-        panel.viewer.layers.events.renamed.connect(self._show)
-        panel.viewer.dims.events.point.connect(self._show_lesson)
+        listen(self._show, session.subject_changed, session.items_changed)
+        listen(self._show_lesson, session.edited)
+        listen(self._show, panel.viewer.layers.events.renamed)
+        listen(self._show_lesson, panel.viewer.dims.events.point)
         self._show()
 
     def enlist(self) -> Item | None:
@@ -159,7 +158,7 @@ class Painting(QWidget):
             self.listing.clear()
             self.listing.addItems(names)
         self.listing.setCurrentRow(items.index(item) if item else -1)
-        self.section.setText(f"Training set: {len(items)} image{'s' * (len(items) != 1)}")
+        self.section.rename(f"Training set: {len(items)} image{'s' * (len(items) != 1)}")
         self._updating = False
         self._show_lesson()
 

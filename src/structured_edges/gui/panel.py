@@ -8,10 +8,10 @@ from qtpy.QtWidgets import QApplication, QFrame, QProgressBar, QPushButton, QScr
 
 from ..errors import InputError
 from . import recipes
-from .controls import ask_to_save, row, text, tipped
+from .controls import ask_to_save, listen, row, text, tipped
 from .state import session_of
 
-WIDTH = 320
+WIDTH = 350
 
 
 class Panel(QWidget):
@@ -34,7 +34,7 @@ class Panel(QWidget):
         layout.setContentsMargins(6, 2, 6, 4)
         for widget in (self._scroll, self.stage, self._busy, self.message):
             layout.addWidget(widget, widget is self._scroll)
-        self.runner.changed.connect(self._show_state)
+        listen(self._show_state, self.runner.changed)
         self._show_state()
 
     @property
@@ -134,4 +134,5 @@ class Panel(QWidget):
         # napari closes a widget by taking it out of its dock.
         if event.type() == QEvent.Type.Close or (event.type() == QEvent.Type.ParentChange and self.parent() is None):
             self.shut()
+            self.deleteLater()
         return super().event(event)

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from ..settings import MAX_CHANNELS
-from .controls import LayerBox, choice, form, select, tipped
+from .controls import LayerBox, choice, form, listen, select, tipped
 from .layers import Subject, full_resolution, notes
 from .state import Session
 
@@ -33,10 +33,9 @@ class Picker(QWidget):
         self.image.chosen.connect(self._image_chosen)
         self.channels.currentIndexChanged.connect(self._channels_chosen)
         self.others.itemChanged.connect(self._channels_chosen)
-        session.subject_changed.connect(self._show)
+        listen(self._show, session.subject_changed)
         events = session.viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self._layers_changed, position="last")
+        listen(self._layers_changed, events.inserted, events.removed, events.renamed, position="last")
         self._layers_changed()
 
     def _layers_changed(self, _event: Any = None) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from napari.layers import Labels, Layer
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
 from ..errors import InputError
 from ..forest import Forest
@@ -114,7 +115,8 @@ class Session:
             return lambda: layer.events.data.disconnect(self._area_edited)
         for key, stroke in KEYS.items():
             layer.bind_key(key, lambda layer, stroke=stroke: take_brush(self.viewer, layer, stroke), overwrite=True)
-        return watch(layer, self.edited.emit)
+        # napari may tell of an edit before it makes it.
+        return watch(layer, lambda: QTimer.singleShot(0, self.edited.emit))
 
     def _area_edited(self, event: Any) -> None:
         if str(event.action) in ("added", "changed", "removed"):

@@ -20,7 +20,7 @@ from ..forest import Forest
 from ..objects.hierarchy import Hierarchy
 from ..progress import Progress, Workers
 from ..project import Entry, Project, area_mask
-from ..stack import Array, Stack, as_array, is_lazy
+from ..stack import Array, Stack, as_array, blank_labels, is_lazy
 from ..tuning.pipeline import TOLERANCE
 from ..warming import warm as warm
 from ..windows import Box
@@ -56,11 +56,13 @@ def thinned(data: Array, box: Box, progress: Progress) -> np.ndarray:
 def project(drafts: list[Draft], preset: str, settings: dict[str, Any], forest: Forest | None = None) -> Project:
     entries = []
     for draft in drafts:
-        complete = area_mask(draft.labels.shape, draft.areas) if draft.areas else None
+        labels = draft.labels
+        if labels.shape != draft.subject.shape:
+            labels = blank_labels(draft.subject.shape, labels.dtype)
+            labels[draft.box] = draft.labels[...]
+        complete = area_mask(labels.shape, draft.areas) if draft.areas else None
         meaning, image = Meaning(**draft.meaning), draft.subject.pixels()
-        entries.append(
-            Entry(draft.name, image, draft.labels, meaning, complete, draft.pixel_size, draft.path, draft.view)
-        )
+        entries.append(Entry(draft.name, image, labels, meaning, complete, draft.pixel_size, draft.path, draft.view))
     return Project(entries, preset, settings, forest)
 
 

@@ -7,7 +7,7 @@ from napari.layers import Image
 
 from ..errors import InputError
 from . import results
-from .controls import LayerBox, form
+from .controls import LayerBox, form, listen
 from .layers import Subject, full_resolution, notes
 from .panel import Panel
 from .preview import ALL, SLICE, covered
@@ -24,7 +24,7 @@ class ThinWidget(Panel):
         )
         self.thin = self.button("Thin edges", "Keep only the crest of each edge, one pixel wide.", self._thin)
         self.fill(form(("Edge map", self.edges)), self.thin)
-        self.viewer.layers.events.inserted.connect(self._prefer_edges, position="last")
+        listen(self._prefer_edges, self.viewer.layers.events.inserted, position="last")
         self._prefer_edges()
 
     def _prefer_edges(self, event: Any = None) -> None:

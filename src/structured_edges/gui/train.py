@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..settings import BUNDLED
 from . import results
 from .advanced import Advanced
-from .controls import ask_to_open, ask_to_save, check, choice, folded, form, row, text
+from .controls import Fold, ask_to_open, ask_to_save, check, choice, form, listen, row, text
 from .guide import Guide
 from .keeping import Draft, restore
 from .layers import notes
@@ -57,7 +57,7 @@ class TrainWidget(Panel):
             row(self.train, self.live),
             self.guide,
             keeping,
-            folded("Advanced", "Settings that few people need.", form(self.painting.strokes, self.advanced)),
+            Fold("Advanced", "Settings that few people need.", form(self.painting.strokes, self.advanced)),
         )
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
@@ -65,10 +65,9 @@ class TrainWidget(Panel):
         self._timer.timeout.connect(self.acting(lambda: self._train(live=True)))
         self.live.toggled.connect(self._retrain)
         self.bundled.activated.connect(self.acting(lambda: self._load(self.bundled.currentData())))
-        session.edited.connect(self._painted)
-        session.items_changed.connect(self._set_changed)
-        for signal in (session.subject_changed, session.forest_changed):
-            signal.connect(self._advise)
+        listen(self._painted, session.edited)
+        listen(self._set_changed, session.items_changed)
+        listen(self._advise, session.subject_changed, session.forest_changed)
         self._set: list[Any] = []
         self._advise()
 

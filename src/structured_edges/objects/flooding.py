@@ -35,28 +35,29 @@ def basins(edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[f
             ]
         )
     ground, lowest = np.empty(edges.shape, np.float32), np.empty(edges.shape, bool)
+    outside = np.zeros(edges.shape, bool) if foreground is None else foreground < 0.5
 
     def level(block: list[tuple[slice, ...]]) -> None:
         own, around, inner = block
         heights = np.maximum(ndimage.gaussian_filter(edges[around], sigmas, truncate=3), FLAT)
-        inside = True if foreground is None else foreground[around] > 0.5
-        heights = np.where(inside, heights, np.inf)
-        ground[own], lowest[own] = heights[inner], (inside & (heights <= _beside(heights, np.minimum)))[inner]
+        ground[own], lowest[own] = heights[inner], (heights <= _beside(heights, np.minimum))[inner] & ~outside[own]
 
     workers.map("Finding objects", level, blocks)
-    seeds, _ = ndimage.label(lowest)
+    seeds, count = ndimage.label(lowest)
+    # The background floods too, so that an object ends at the crest of its edge even if the foreground spills over.
+    seeds[outside] = background = count + 1
     out = seeds.copy()
 
     def flood(block: list[tuple[slice, ...]]) -> None:
         own, around, inner = block
-        # Only the rim of a level area goes into the queue.
-        wet = _beside(~lowest[around], np.logical_or) & (ground[around] < np.inf)
+        wet = _beside(seeds[around] == 0, np.logical_or)  # of a level area, only the rim goes into the queue
         flooded = watershed(ground[around], seeds[around] * wet, mask=wet)
         np.copyto(out[own], flooded[inner], where=wet[inner])
 
     workers.map("Finding objects", flood, blocks)
-    if (dry := (out == 0) & (ground < np.inf)).any():  # on a slope whose foot is beyond the overlap
-        out[dry] = ndimage.label(dry)[0][dry] + out.max()
+    if (dry := out == 0).any():  # on a slope whose foot is beyond the overlap
+        out[dry] = ndimage.label(dry)[0][dry] + background
+    out[out == background] = 0
     return out
 
 

@@ -65,9 +65,11 @@ class Atlas:
         self.has_foreground = means and any(
             truth.background.any() and truth.regions.any() for example in examples for truth in example.truths
         )
-        self.marks = np.zeros((4 if self.has_foreground else 2, mark_rows[-1], width + SIDE), np.uint8)
+        self.marks = np.zeros((1 + self.has_foreground, mark_rows[-1], width + SIDE), np.uint8)
+        """Whether a pixel is a boundary, and whether it is an object: 0 for unknown, 1 for no and 2 for yes."""
         needs_segments = not means or settings.code == "pairs"
-        self.segments = np.zeros(self.marks.shape[1:] if needs_segments else (0, 0), np.uint16)
+        self.segments = np.zeros(self.marks.shape[1:] if needs_segments else (0, 0), np.uint8)
+        """Region numbers, wrapped round: they need only differ within a patch."""
         jobs = zip(views, plane_rows.tolist(), mark_rows.tolist(), strict=False)
         self.sheets = [sheet for each in workers.map("Computing channels", self._fill, jobs) for sheet in each]
 
@@ -86,7 +88,7 @@ class Atlas:
         sheets = []
         for regions, marks in (view.marks(truth, RIM) for truth in view.example.truths):
             place = np.s_[..., mark_row : mark_row + len(regions), : regions.shape[1]]
-            self.marks[place] = marks[: len(self.marks)]
+            self.marks[place] = np.add(marks[::2], marks[1::2], dtype=np.uint8)[: len(self.marks)]
             if self.segments.size:
                 self.segments[place] = regions
             near = cv2.dilate(marks[OUTLINE].view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import kernel
-from ..lanes import SIDE, board_at, dilate, load, positive, set_board
+from ..lanes import SIDE, board_at, dilate, filled, load, positive, set_board
 from ..leaf_shapes import label_board, label_mask
 from ..settings import Settings
 from .atlas import Atlas
@@ -19,17 +19,17 @@ class Codes(NamedTuple):
     valid: np.ndarray
 
 
-def boards(marks: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """Return the 16×16 frames at these offsets of a layer of marks."""
+def boards(marks: np.ndarray, frames: np.ndarray, above: int) -> np.ndarray:
+    """Return where a layer of marks is above a value, in the 16×16 frames at these offsets."""
     out = np.empty((len(frames), SIDE), np.uint16)
-    _boards(marks, frames, out)
+    _boards(marks, frames, above, out)
     return out
 
 
 @kernel
-def _boards(marks: np.ndarray, frames: np.ndarray, out: np.ndarray) -> None:
+def _boards(marks: np.ndarray, frames: np.ndarray, above: int, out: np.ndarray) -> None:
     for i in range(len(frames)):
-        set_board(out, i, positive(load(marks, frames[i], marks.shape[1])))
+        set_board(out, i, positive(load(marks, frames[i], marks.shape[1]) - filled(above)))
 
 
 def encode(atlas: Atlas, frames: np.ndarray, marks: list[np.ndarray], rng: np.random.Generator) -> Codes:

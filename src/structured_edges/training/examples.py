@@ -120,7 +120,7 @@ def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tupl
     if not any(truth.boundaries().any() for _, blocks in used for *_, truths in blocks for truth in truths):
         raise InputError("The labels show no boundary: paint at least one object, or draw along a boundary.")
     measured = workers.map("Measuring brightness", lambda item: spread(item[0].stack, intake), used)
-    intake = learnt(intake, measured)
+    intake = learnt(intake, measured, [_background(item.stack, blocks) for item, blocks in used])
     examples = []
     for ((stack, *_, zoom), blocks), statistics in zip(used, measured, strict=True):
         stack_levels = levels(stack, intake, statistics)
@@ -129,6 +129,16 @@ def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tupl
             for index, window, around, truths in blocks
         ]
     return examples, intake
+
+
+def _background(stack: Stack, blocks: list[tuple[Index, Window, Window, list[Truth]]]) -> np.ndarray | None:
+    """Return each channel's median over some of an image's annotated background."""
+    for index, _, around, (truth, *_) in blocks:
+        if (marks := truth.background[::3, ::3]).any():
+            values = stack.read(index, around)[::3, ::3][marks].astype(float)
+            if (finite := np.isfinite(values).all(axis=1)).any():
+                return np.median(values[finite], axis=0)
+    return None
 
 
 def _blocks(

@@ -25,6 +25,7 @@ class Rules(NamedTuple):
     max_depth: int
     min_leaf: int
     persist: bool
+    balance: float
 
 
 class Grown(NamedTuple):
@@ -59,6 +60,7 @@ def grow(
         settings.max_depth,
         settings.min_leaf,
         settings.persist,
+        settings.balance,
     )
     nodes = np.empty((2 * (len(centres) // settings.min_leaf) + 1, 6), np.int32)
     order = np.arange(len(centres), dtype=np.uint32)
@@ -101,7 +103,8 @@ def _choose(
         classes = np.empty(n, np.uint8)
         classify(components, rules.discretise, rules.classes, classes)
         count_classes(cells, classes, sums)
-    feature, last = best_split(sums, tried, rules.entropy, rules.min_leaf if rules.persist else 1)
+    least = max(rules.min_leaf, int(rules.balance * n)) if rules.persist else 1
+    feature, last = best_split(sums, tried, rules.entropy, least)
     below, above = -32768, 32767
     for j in range(n if feature >= 0 else 0):
         if cells[j, feature] <= last * tried + feature:

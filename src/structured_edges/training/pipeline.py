@@ -54,7 +54,7 @@ def grown(
 def _tree(atlas: Atlas, fold: int | None, rng: np.random.Generator, stop: np.ndarray) -> dict[str, np.ndarray]:
     settings, size = atlas.settings, atlas.settings.label_size
     centres, frames = atlas.draw(fold, rng)
-    marks = [boards(layer, frames) for layer in atlas.marks]
+    marks = [boards(layer, frames, above) for layer in atlas.marks for above in (1, 0)]
     codes = encode(atlas, frames, marks, rng)
     tree = grow(atlas.planes, centres, atlas.offsets, codes, settings, rng, stop)
 

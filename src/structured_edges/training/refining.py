@@ -27,6 +27,7 @@ F = np.float32
 RIM = SIDE // 2
 HELD_PIXELS = 12_000_000
 """Views are prepared in groups of this many pixels, which bounds the memory."""
+DAMPING = F(2.2)
 BATCH_PIXELS, FEWEST_BATCHES = 400_000, 8
 
 
@@ -141,7 +142,6 @@ class Refinery:
                     curvatures,
                     F(rate),
                     F(pace),
-                    F(DAMP),
                     maps.reshape(-1),
                 )
 
@@ -184,19 +184,15 @@ def _descend(
     sums: np.ndarray,
     rate: float,
     pace: float,
-    DAMP: float,
     maps: np.ndarray,
 ) -> None:
-    """Step against the error. A leaf that the batch reaches often takes at most a Newton step."""
+    """Step against the error. A leaf that the batch reaches often takes at most about a Newton step."""
     layers, height, width = error.shape
     for y in range(leaves.shape[0]):
         for x in range(leaves.shape[1]):
             if curvature[y, x] > 0:
-                step = filled(F(2 * STEPS) * pace * rate / (F(1) + rate * sums[leaves[y, x]] * F(DAMP)))
+                step = filled(F(2 * STEPS) * pace * rate / (F(1) + rate * sums[leaves[y, x]] * DAMPING))
                 for layer in range(layers):
                     at = (leaves[y, x] * layers + layer) * AREA
                     slope = load(error, (layer * height + y * stride) * width + x * stride, width)
                     store(maps, at, SIDE, load(maps, at, SIDE) - step * slope)
-
-
-DAMP = 2.5

@@ -80,13 +80,17 @@ class View:
         def warp(source: np.ndarray, how: int = cv2.INTER_NEAREST) -> np.ndarray:
             return self._warp(source, self.example.around, self.scale, rim, how, cv2.BORDER_REFLECT)
 
-        regions = warp(truth.regions)
+        regions = warp(truth.regions if truth.regions.itemsize < 4 else truth.regions.astype(np.int32))
         known, background = (warp(marks.view(np.uint8)).view(bool) for marks in (truth.known, truth.background))
         edge, objects = outline(regions), (regions > 0) & known
-        if truth.lines.any():  # strokes come out as wide as outlines
-            scale = max(self.scale)
-            edge |= warp(truth.line_distance, cv2.INTER_LINEAR) * scale <= max(1.01, 0.6 * scale)
-        return regions, np.stack([edge & known, known, objects, objects | background])
+        # What lies just outside a painted object counts as background. Where it is an unpainted neighbour, that errs
+        # only beside the boundary, which segmentation then settles.
+        settled = known
+        if truth.lines.any():
+            distance, scale = warp(truth.line_distance, cv2.INTER_LINEAR), max(self.scale)
+            edge |= distance * scale <= max(1.01, 0.6 * scale)  # as wide as outlines are
+            settled = objects | background
+        return regions, np.stack([edge & known, known, objects, settled])
 
     def covers(self, window: Window) -> np.ndarray:
         """Mark the view's pixels that show a window of the image."""

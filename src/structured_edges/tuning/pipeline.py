@@ -1,6 +1,7 @@
 """Choose the scale, train, then choose the rest on held-out annotation."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..forest import FOLDS, Forest
 from ..levels import Intake
@@ -19,7 +20,9 @@ TOLERANCE = 2.3
 SCORED_PIXELS, TRIAL_PIXELS = 600_000, 150_000
 SCALE_LEAD, SHARPEN_LEAD, MULTISCALE_LEAD = 0.01, 0.002, 0.02
 """The gain in held-out score for which the rule's scale is left, and for which each slower option is switched on."""
-SNAP_STRENGTHS = (0.15, 0.4, 0.9)
+LIKELY = 0.35
+SNAP_STRENGTHS, SNAP_COST = (0.12, 0.4, 0.8), 0.01
+"""A stronger pull also draws edges to noise, so it must gain this much for each unit."""
 JOINT_BOUNDARY = 30_000
 """With more working pixels of boundary than this, trees do better refined all together than in their teams."""
 
@@ -100,15 +103,17 @@ def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: flo
             forest, votes, plain = variant(multiscale=True), other_votes, ods
     if forest.settings.leaves == "mean":
         sharp = {strength: holdout.scores(variant(strength, sharpen=2), votes).ods for strength in SNAP_STRENGTHS}
-        strength = max(sharp, key=sharp.__getitem__)
-        helps = sharp[strength] > plain + SHARPEN_LEAD
+        strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)
+        helps = sharp[strength] > plain + SHARPEN_LEAD + SNAP_COST * strength / 2
         forest = variant(
             strength if helps else SNAP_STRENGTHS[0], **({"sharpen": 2} if helps and "sharpen" not in fixed else {})
         )
 
     scores = holdout.scores(forest, votes)
     curve = np.array([(point.threshold, point.recall, point.precision) for point in scores.curve])
-    threshold = round(scores.threshold, 3)
+    # False edges cost nothing where nobody has annotated, so scattered objects make a low threshold look best.
+    trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
+    threshold = round(float(trust * scores.threshold + (1 - trust) * max(scores.threshold, LIKELY)), 3)
     learnt = forest.learnt.changed(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance)
     forest = forest.changed(learnt=learnt, curve=curve)
     if not has_objects:

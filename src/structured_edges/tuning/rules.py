@@ -9,7 +9,7 @@ from ..annotations import distance_to, outline
 from ..detection import snapping
 from ..training.examples import Example
 
-SMALL, LARGE = 14, 40
+SMALL, LARGE = 14, 60
 """Objects between these diameters, in pixels, are learnt at their own size."""
 MOST_EXAMPLES = 8
 

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import SMALL, SMALL_PAPER
+
+import structured_edges as se
+from structured_edges import synthetic
+
+
+@pytest.fixture(scope="session")
+def nuclei():
+    return synthetic.nuclei((160, 190), 22)
+
+
+@pytest.fixture(scope="session")
+def tissue():
+    return synthetic.tissue((160, 190), 26)
+
+
+@pytest.fixture(scope="session")
+def forest(nuclei):
+    return se.train(*nuclei, unpainted="background", **SMALL)
+
+
+@pytest.fixture(scope="session")
+def paper_forest(nuclei):
+    return se.train(*nuclei, unpainted="background", **SMALL_PAPER)
+
+
+@pytest.fixture(params=["forest", "paper_forest"])
+def any_forest(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).resolve().parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not beside the checkout")
+    return folder

@@ -1,0 +1,440 @@
+"""The widgets, through their buttons."""
+
+import gc
+import os
+import shlex
+import threading
+import weakref
+from types import SimpleNamespace
+
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+from napari.utils.interactions import mouse_press_callbacks, mouse_release_callbacks
+from napari.utils.key_bindings import KeyBinding
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QListWidget
+from scenes import central, ods, same
+from test_inputs import FORMS, SCENE
+
+import structured_edges as se
+from structured_edges import archive, synthetic
+from structured_edges.cli import main
+from structured_edges.gui import preview
+from structured_edges.gui.controls import select
+
+IMAGE, LABELS = synthetic.tissue((170, 200), 26)
+DOZEN = central(LABELS, 12)
+PLACE = {
+    "scale": (0.5, 0.25),
+    "translate": (30, -7),
+    "rotate": 20,
+    "shear": [0.1],
+    "affine": np.array([[1, 0.2, 5], [0, 2, 1], [0, 0, 1]]),
+    "units": ("um", "um"),
+    "axis_labels": ("row", "col"),
+}
+
+
+def annotate(bench, image=IMAGE, ids=range(3, 15), **options):
+    layer = bench.viewer.add_image(image, **options)
+    bench.train.picker.image.select(layer)
+    bench.train.advanced.inputs["patches"].value = 4000
+    bench.press(bench.train.painting.start)
+    bench.paint(DOZEN, ids)
+    bench.settle()
+    return layer
+
+
+def ready_made(bench, name):
+    box = bench.train.bundled
+    select(box, name)
+    box.activated.emit(box.currentIndex())
+    bench.settle()
+
+
+def lies_on(layer, source, corner=(0, 0)):
+    points = [(0, 0), (50, 0), (0, 70)]
+    return np.allclose(
+        [layer.data_to_world(p) for p in points], [source.data_to_world(np.add(p, corner)) for p in points]
+    )
+
+
+def test_paint_train_detect_thin(bench):
+    assert "Open an image" in bench.train.hint.text()
+    source = annotate(bench, **PLACE)
+    painted = bench.viewer.layers.selection.active
+    assert (painted.mode, painted.data.dtype, painted.selected_label) == ("paint", np.int32, 14)
+    assert "Train" in bench.train.hint.text()
+    bench.press(bench.train.train)
+    (edges,) = bench.results("edges")
+    assert bench.viewer.layers.selection.active is painted
+    assert "Held-out score: 0." in bench.train.guide.score.text()
+    forest = bench.session.forest
+    assert forest.learnt.pixel_size == 0.25
+    assert ods(forest, IMAGE, LABELS, pixel_size=(0.5, 0.25)) > 0.85
+    bench.press(bench.thin.thin)
+    (thin,) = bench.results("thin edges")
+    np.testing.assert_array_equal(thin.data, se.nms(edges.data))
+    for layer in (painted, edges, thin):
+        assert lies_on(layer, source)
+        assert (layer.units, layer.axis_labels) == (source.units, source.axis_labels)
+
+
+def test_options_update_one_layer(bench):
+    rgb = synthetic.grains((90, 110))[0]
+    bench.viewer.add_image(rgb)
+    ready_made(bench, "natural")
+    detect = bench.detect
+    for box in (detect.multiscale, detect.sharpen, detect.nms):
+        box.click()
+    detect.threshold.setValue(0.4)
+    bench.settle()
+    (edges,) = bench.results("edges")
+    np.testing.assert_array_equal(edges.data, se.detect(rgb, "natural", multiscale=True, sharpen=2, nms=True))
+    assert edges.contrast_limits[0] == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("form", ["offset", "int16", "tiny floats", "big-endian", "read-only", "strided"])
+def test_layers_of_any_dtype(bench, form):
+    bench.viewer.add_image(FORMS[form](SCENE))
+    ready_made(bench, "nuclei")
+    np.testing.assert_allclose(bench.results("edges")[0].data, se.detect(SCENE, "nuclei"), atol=1e-5)
+
+
+def test_live_follows_strokes_erasures_and_undo(bench):
+    annotate(bench, ids=range(3, 9))
+    painted, forests = bench.viewer.layers.selection.active, []
+    bench.train.live.click()
+    for edit in (
+        lambda: None,
+        lambda: bench.paint(DOZEN, range(9, 15)),
+        lambda: painted.fill(np.argwhere(painted.data == 14)[0], 0),
+        painted.undo,
+        painted.redo,
+    ):
+        edit()
+        bench.settle()
+        forests.append(bench.session.forest)
+        (edges,) = bench.results("edges")
+        assert "out of date" not in edges.name
+        np.testing.assert_array_equal(edges.data, se.detect(IMAGE, forests[-1]))
+    assert [same(forests[i], forests[j]) for i, j in ((0, 1), (1, 2), (1, 3), (2, 4))] == [False, False, True, True]
+    bench.train.live.click()
+    painted.undo()
+    bench.settle()
+    assert "out of date" in edges.name
+
+
+def test_stroke_buttons_keys_and_overlay(bench):
+    annotate(bench, ids=[3])
+    painted, painting = bench.viewer.layers.selection.active, bench.train.painting
+    for button, key, value in (
+        (painting.background, "G", 1),
+        (painting.boundary, "S", 2),
+        (painting.next_object, "N", 4),
+    ):
+        bench.press(button, wait=False)
+        assert painted.selected_label == value
+        painted.selected_label = 99
+        painted.keymap[KeyBinding.from_str(key)](painted)
+        assert painted.selected_label == value
+    painting.overlay.click()
+    bench.settle()
+    (lesson,) = bench.results("to be learnt")
+    assert set(np.unique(lesson.data)) == {0, 1, 2}
+    assert lesson.data[10, 10] == 2
+    painted.paint((10, 10), 1)
+    bench.settle()
+    assert lesson.data[10, 10] == 0
+
+    bench.press(painting.mark)
+    bench.viewer.layers.selection.active.add_rectangles([[[120, 10], [160, 60]]])
+    bench.settle()
+    assert not lesson.data[122:158, 12:58].any()
+    assert lesson.data[165, 100] == 2
+    painting.overlay.click()
+    assert not bench.results("to be learnt")
+
+
+def test_own_labels_need_a_meaning_and_the_same_grid(bench):
+    bench.viewer.add_image(IMAGE, name="<b>x</b>")
+    train = bench.train
+    bench.press(train.train)
+    assert "Start annotating" in bench.message
+    cases = [
+        (LABELS[::2], {}, "has shape"),
+        (LABELS, {"scale": (2, 2)}, "same scale"),
+        (LABELS, {}, "unpainted pixels"),
+    ]
+    for data, options, message in cases:
+        train.painting.labels.select(bench.viewer.add_labels(data, name="<img src=x>", **options))
+        bench.press(train.train)
+        assert message in train.message.text()
+        assert "<img src=x>" in train.message.text()
+    select(train.painting.unpainted, "background")
+    select(train.advanced.preset, "quick")
+    bench.press(train.train)
+    assert same(bench.session.forest, se.train(IMAGE, LABELS, unpainted="background", preset="quick"))
+
+
+def test_guidance(bench):
+    annotate(bench, ids=range(3, 9))
+    truth = bench.viewer.add_labels(LABELS)
+    bench.press(bench.train.train)
+    guide = bench.train.guide
+    assert len(guide.curve.rows) > 10
+    guide.truth.select(truth)
+    select(guide.unpainted, "background")
+    bench.press(guide.compare)
+    hits, misses, false = np.bincount(bench.results("errors")[0].data.ravel())[1:]
+    assert f"F {2 * hits / (2 * hits + misses + false):.2f}" in bench.message
+    places = []
+    for _ in range(2):
+        bench.press(guide.next_place)
+        places.append(tuple(np.rint(bench.viewer.scene.camera.center[-2:]).astype(int)))
+    (doubt,) = bench.results("uncertainty")
+    assert places[0] != places[1]
+    assert not bench.session.item.labels.data[places[0]]
+    y, x = places[0]
+    assert doubt.data[max(y - 12, 0) : y + 12, max(x - 12, 0) : x + 12].mean() > doubt.data.mean()
+
+
+def test_several_images(bench):
+    annotate(bench, ids=range(3, 8))
+    annotate(bench, IMAGE * 2, ids=range(8, 15))
+    painting = bench.train.painting
+    bench.press(bench.train.train)
+    labels = [item.labels.data for item in bench.session.items]
+    options = {"unpainted": "unlabelled", "background_label": 1, "boundary_label": 2, "patches": 4000}
+    assert same(bench.session.forest, se.train([IMAGE, IMAGE * 2], labels, **options))
+    painting.listing.setCurrentRow(0)
+    assert bench.train.picker.image.layer.data is IMAGE
+    bench.press(painting.remove)
+    bench.press(bench.train.train)
+    assert painting.listing.count() == 1
+    assert same(bench.session.forest, se.train(IMAGE * 2, labels[1], **options))
+
+
+@pytest.mark.parametrize("layout", ["layers", 0, 1])
+def test_channels_and_slices(bench, layout):
+    film = np.stack([np.stack([np.roll(IMAGE, 5 * (t - 1), 0), IMAGE[::-1]]) for t in range(3)])
+    if layout == "layers":
+        bench.viewer.add_image(film, channel_axis=1)
+    else:
+        bench.viewer.add_image(np.moveaxis(film, 1, layout))
+    select(bench.train.picker.channels, layout)
+    bench.train.advanced.inputs["patches"].value = 4000
+    bench.viewer.dims.set_point(1 if layout == 0 else 0, 1)
+    bench.press(bench.train.painting.start)
+    bench.paint(DOZEN, range(3, 12), (1, 1) if layout == 1 else (1,))
+    bench.press(bench.train.train)
+    wanted = se.detect(film, bench.session.forest, channel_axis=1)
+    (edges,) = bench.results("edges")
+
+    def shown():
+        return edges.data[:, 0] if layout == 1 else edges.data
+
+    np.testing.assert_array_equal(shown(), wanted[1:2])
+    assert ods(bench.session.forest, film[1], LABELS, channel_axis=0) > 0.8
+    bench.viewer.dims.set_point(1 if layout == 0 else 0, 2)
+    bench.settle()
+    np.testing.assert_array_equal(shown(), wanted[2:])
+    assert edges.translate[0] == 2
+    select(bench.detect.scope, preview.ALL)
+    bench.press(bench.detect.detect)
+    np.testing.assert_array_equal(shown(), wanted)
+
+
+def test_a_multiscale_layer_is_computed_where_it_is_looked_at(bench, monkeypatch):
+    monkeypatch.setattr(preview, "VIEW_SIDE", 500)
+    tile = synthetic.nuclei((256, 256))[0]
+    large = da.map_blocks(lambda: tile, chunks=((256,) * 100,) * 2, meta=tile[:0, :0])
+    source = bench.viewer.add_image(
+        [large, da.zeros((1600, 1600), dtype=tile.dtype)], contrast_limits=(0, 900), scale=(2, 2)
+    )
+    ready_made(bench, "nuclei")
+    (edges,) = bench.results("edges")
+    camera = bench.viewer.scene.camera
+    camera.center, camera.zoom = (9000, 31_000), 3
+    bench.viewer.screenshot(flash=False)
+    bench.settle()
+    (top, left), (height, width) = np.rint(edges.translate / 2).astype(int), edges.data.shape
+    assert top < 4500 < top + height <= top + 500
+    assert left < 15_500 < left + width
+    assert lies_on(edges, source, (top, left))
+    np.testing.assert_allclose(
+        edges.data, se.detect(large, "nuclei")[top : top + height, left : left + width], atol=1e-5
+    )
+
+    bench.press(bench.train.painting.start)
+    painted = bench.session.item.labels
+    corner = np.rint(painted.translate / 2).astype(int)
+    assert painted.data.shape == (4096, 4096)
+    top, left = (4352, 15_360) - corner
+    painted.data[top : top + 256, left : left + 256] = central(synthetic.nuclei((256, 256))[1], 12)
+    bench.train.advanced.inputs["patches"].value = 4000
+    bench.press(bench.train.train)
+    assert ods(bench.session.forest, *synthetic.nuclei((256, 256))) > 0.85
+
+
+def click(bench, position):
+    event = SimpleNamespace(
+        type="mouse_press", position=position, pos=np.zeros(2), button=1, modifiers=(), is_dragging=False
+    )
+    mouse_press_callbacks(bench.viewer, event)
+    event.type = "mouse_release"
+    mouse_release_callbacks(bench.viewer, event)
+
+
+def test_objects_slider_and_accepting(bench):
+    annotate(bench)
+    bench.press(bench.train.train)
+    widget, forest = bench.objects, bench.session.forest
+    bench.press(widget.find)
+    (objects,) = bench.results("objects")
+    np.testing.assert_array_equal(objects.data, se.segment(IMAGE, forest))
+    widget.merge.setValue(0.1)
+    bench.settle()
+    np.testing.assert_array_equal(objects.data, se.segment(IMAGE, forest, merge=0.1))
+
+    widget.accept.click()
+    click(bench, (15.0, 20.0))
+    painted = bench.session.item.labels
+    np.testing.assert_array_equal(painted.data == 15, objects.data == objects.data[15, 20])
+    painted.undo()
+    assert painted.data.max() == 14
+
+    objects.paint((5, 5), 999)
+    widget.merge.setValue(0.5)
+    bench.settle()
+    assert (objects.data[5, 5], objects.name.endswith("(edited)")) == (999, True)
+    assert bench.results("objects")[0] is not objects
+
+
+def test_a_project_reopens_whole(bench, tmp_path, monkeypatch):
+    source = annotate(bench, **PLACE)
+    bench.press(bench.train.painting.mark)
+    bench.viewer.layers.selection.active.add_rectangles([[[70, 80], [100, 120]]])
+    bench.press(bench.train.train)
+    forest, painted = bench.session.forest, bench.session.item.labels.data
+    bench.answer(path := tmp_path / "work.project")
+    bench.press(bench.train.save_project)
+    saved = path.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            archive.zipfile.ZipFile, "writestr", lambda *_, **__: (_ for _ in ()).throw(OSError(28, "No space left"))
+        )
+        bench.press(bench.train.save_project)
+    assert (bench.message, path.read_bytes()) == ("No space left.", saved)
+
+    bench.viewer.layers.clear()
+    bench.train.advanced.inputs["patches"].value = 0
+    bench.press(bench.train.open_project)
+    item = bench.session.item
+    np.testing.assert_array_equal(item.labels.data, painted)
+    assert lies_on(item.labels, source)
+    assert len(bench.results("edges")) == 1
+    bench.press(bench.train.train)
+    assert same(bench.session.forest, forest)
+    assert main(["train", str(path), "-o", str(tmp_path / "again.forest")]) == 0
+    assert same(se.load(tmp_path / "again.forest"), forest)
+
+
+@pytest.mark.parametrize("role", ["edges", "objects"])
+def test_copies_reproduce_the_result(bench, tmp_path, monkeypatch, role):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite(path := tmp_path / "it's $(a) b.tif", IMAGE)
+    bench.viewer.open(path, plugin="napari")
+    bench.train.advanced.inputs["patches"].value = 4000
+    bench.paint(DOZEN, range(3, 12))
+    bench.press(bench.train.train)
+    bench.detect.multiscale.click()
+    widget = bench.detect if role == "edges" else bench.objects
+    if role == "objects":
+        widget.merge.setValue(0.27)
+        bench.press(widget.find)
+    bench.answer(tmp_path / "my forest")
+    bench.press(widget.copy_python)
+    exec(QApplication.clipboard().text(), scope := {})
+    np.testing.assert_array_equal(scope[role], bench.results(role)[0].data)
+    bench.press(widget.copy_command)
+    assert main(shlex.split(QApplication.clipboard().text())[1:]) == 0
+    np.testing.assert_array_equal(tifffile.imread(f"results/it's $(a) b_{role}.tif"), scope[role])
+
+    bench.answer(tmp_path / "my forest.forest")
+    forest = bench.session.forest
+    bench.press(bench.train.load)
+    assert bench.session.forest is not forest
+    assert same(bench.session.forest, forest)
+    bench.answer(path)
+    bench.press(bench.train.load)
+    assert "cannot be opened as a forest" in bench.message
+
+
+def test_process_files(bench, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", SCENE)
+    (tmp_path / "bad.png").write_text("no image")
+    ready_made(bench, "nuclei")
+    files = bench.files
+    files.source.value, files.target.value = tmp_path, tmp_path / "out"
+    select(files.kind, "table")
+    bench.press(files.run)
+    assert "bad.png cannot be read" in bench.message
+    assert sorted(os.listdir(tmp_path / "out")) == ["a_objects.csv", "a_objects.tif"]
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/a_objects.tif"), se.segment(SCENE, "nuclei"))
+
+
+@pytest.mark.parametrize("event", ["cancel", "close", "remove", "rename"])
+def test_interruptions_in_mid_job(bench, event):
+    source = annotate(bench)
+    train = bench.train
+    train.advanced.inputs["patches"].value = 0
+    bench.press(train.train, wait=False)
+    bench.qtbot.waitUntil(lambda: train.stage.text() == "Growing trees", timeout=60_000)
+    if event == "cancel":
+        bench.press(train.cancel, wait=False)
+    elif event == "close":
+        bench.viewer.window.remove_dock_widget(train)
+    elif event == "remove":
+        bench.viewer.layers.remove(source)
+    else:
+        source.name = "renamed"
+    bench.settle()
+    assert not bench.session.runner.failed
+    assert (bench.session.forest is None) == (event in ("cancel", "close"))
+    assert [layer.name for layer in bench.results("edges")] == ["renamed edges"] * (event == "rename")
+
+
+def test_rounds_leave_nothing_behind(bench):
+    annotate(bench, ids=[3])
+    bench.press(bench.train.train)
+    counts, first = (len(bench.viewer.layers), threading.active_count()), weakref.ref(bench.session.forest.maps)
+    for _ in range(5):
+        bench.press(bench.train.train)
+    gc.collect()
+    assert (len(bench.viewer.layers), threading.active_count()) == counts
+    assert first() is None
+
+
+@pytest.mark.parametrize("name", ["train", "detect", "thin", "objects", "files"])
+def test_panels_are_narrow_and_every_control_has_a_tooltip(bench, name):
+    bench.viewer.add_image(np.zeros((2, 9, 9)), name="a very long name " * 20)
+    widget = getattr(bench, name)
+    bench.settle()
+    assert widget.content.minimumSizeHint().width() < widget.minimumWidth() - 12
+    controls = [
+        each
+        for kind in (QAbstractButton, QComboBox, QAbstractSpinBox, QListWidget)
+        for each in widget.findChildren(kind)
+    ]
+    assert controls
+    assert [each for each in controls if not each.toolTip() and not each.parent().toolTip()] == []
+
+
+@pytest.mark.parametrize("key", ["tissue", "nuclei", "grains", "histology", "photograph"])
+def test_samples(bench, key):
+    image, *labels = bench.viewer.open_sample("napari-structured-edges", key)
+    assert all(each.data.shape == image.data.shape[:2] for each in labels)
+    ready_made(bench, "natural")
+    assert bench.results("edges")[0].data.max() > 0.3

@@ -1,0 +1,168 @@
+"""Arrays as people have them."""
+
+import numpy as np
+import pytest
+from scenes import SMALL, same
+from scipy import ndimage
+
+import structured_edges as se
+from structured_edges import synthetic
+
+SCENE = (synthetic.nuclei((120, 150), 22, seed=1)[0] // 4).clip(0, 255).astype(np.uint8)
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+FORMS = {
+    "12 bits": lambda a: a.astype(np.uint16) * 16,
+    "offset": lambda a: a.astype(np.uint16) + 32768,
+    "int16": lambda a: a.astype(np.int16) - 100,
+    "int64": lambda a: a.astype(np.int64) + 10**12,
+    "tiny floats": lambda a: a * 1e-30,
+    "huge floats": lambda a: a * 1e200,
+    "float16": lambda a: a.astype(np.float16),
+    "float32": lambda a: a.astype(np.float32) / 255,
+    "big-endian": lambda a: a.astype(">u2"),
+    "read-only": read_only,
+    "Fortran": np.asfortranarray,
+    "strided": lambda a: np.repeat(a, 2, axis=1)[::-1, ::2][::-1],
+    "one channel": lambda a: a[..., None],
+    "masked": np.ma.masked_array,
+    "list": lambda a: a.tolist(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_scene_gives_the_same_edges(any_forest, form):
+    edges = se.detect(FORMS[form](SCENE), any_forest)
+    assert edges.dtype == np.float32
+    np.testing.assert_allclose(edges, se.detect(SCENE, any_forest), atol=1e-5)
+
+
+def test_faint_detail_is_not_cut_to_eight_bits(forest):
+    image = SCENE.astype(np.uint16) + 40_000
+    image[0, 0], image[-1, -1] = 0, 65_535
+    assert np.abs(se.detect(image, forest) - se.detect(SCENE, forest))[20:-20, 20:-20].max() < 0.15
+
+
+@pytest.mark.parametrize("name", ["forest", "paper_forest", "natural", "nuclei"])
+def test_empty_fields_have_no_edges(name, request, rng):
+    forest = request.getfixturevalue(name) if "forest" in name else se.load(name)
+    noise = rng.normal(1000, 10, (200, 200))
+    hot = noise.copy()
+    hot[50, 60] = hot[150, 20] = 60_000
+    assert se.detect(np.full((90, 90), 7), forest).max() < forest.learnt.threshold / 4
+    assert se.detect(noise, forest).max() < forest.learnt.threshold
+    assert (se.detect(hot, forest) > forest.learnt.threshold).sum() < 100
+
+
+@pytest.mark.parametrize("noise", [0, 10])
+def test_a_lone_object_is_found(forest, rng, noise):
+    disc = np.hypot(*(np.indices((900, 1100)) - [[[613]], [[377]]])) < 11
+    image = 1000 + ndimage.gaussian_filter(disc * 300.0, 1) + rng.normal(0, noise, disc.shape)
+    objects = se.segment(image, forest)
+    assert objects.max() == 1
+    assert ((objects > 0) & disc).sum() / ((objects > 0) | disc).sum() > 0.8
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_missing_pixels_stay_local(any_forest, value):
+    image = SCENE.astype(np.float32)
+    image[3:9, 4:7] = value
+    edges, clean = se.detect(image, any_forest), se.detect(SCENE, any_forest)
+    assert np.isfinite(edges).all()
+    assert np.abs(edges - clean)[50:, 50:].max() < 0.05
+    assert not se.detect(np.full((20, 20), value), any_forest).any()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 40), (7, 5), (31, 33), (2, 9, 11), (400, 1)])
+def test_small_and_odd_shapes(any_forest, rng, shape):
+    image = rng.random(shape)
+    edges = se.detect(image, any_forest, multiscale=True, sharpen=2, nms=True)
+    assert edges.shape == se.segment(image, any_forest).shape == shape
+    assert 0 <= edges.min() <= edges.max() <= 1
+
+
+def test_channel_layouts():
+    rgb = synthetic.grains((80, 90))[0]
+    edges = se.detect(rgb, "natural")
+    np.testing.assert_array_equal(se.detect(np.moveaxis(rgb, -1, 0), "natural", channel_axis=0), edges)
+    np.testing.assert_array_equal(se.detect(np.dstack([rgb, np.full((80, 90), 255, np.uint8)]), "natural"), edges)
+    np.testing.assert_array_equal(se.detect(rgb[..., 0], "natural"), se.detect(rgb[..., [0, 0, 0]], "natural"))
+    with pytest.raises(se.InputError, match="channel_axis"):
+        se.detect(np.moveaxis(rgb, -1, 0), "natural")
+    with pytest.raises(se.InputError, match=r"needs 1 channel.* has 3 .*channel_axis"):
+        se.detect(rgb, "nuclei")
+
+
+@pytest.mark.parametrize("image", [np.zeros(5), np.zeros((0, 4)), np.zeros((5, 5), complex), "cells.tif", None])
+def test_what_is_no_image_is_refused(forest, image):
+    with pytest.raises(se.InputError):
+        se.detect(image, forest)
+
+
+def colour_coded(labels):
+    return (
+        np.random.default_rng(1).integers(1, 255, (labels.max() + 1, 3)) * (np.arange(labels.max() + 1) > 0)[:, None]
+    ).astype(np.uint8)[labels]
+
+
+LABEL_FORMS = {
+    "bool": lambda a: a > 0,
+    "0/255": lambda a: (a > 0).astype(np.uint8) * 255,
+    "floats": lambda a: a.astype(np.float32),
+    "huge ids": lambda a: a.astype(np.uint64) * 2**40,
+    "one id": lambda a: (a > 0) * 7,
+    "colours": colour_coded,
+}
+
+
+@pytest.mark.parametrize("form", LABEL_FORMS)
+def test_equivalent_labels_train_the_same_forest(nuclei, form):
+    image, labels = nuclei
+    apart = labels * (ndimage.maximum_filter(labels, 3) == labels)
+    options = {"unpainted": "background", **SMALL, "patches": 500}
+    assert same(se.train(image, LABEL_FORMS[form](apart), **options), se.train(image, apart, **options))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (np.zeros_like, "paint at least one object"),
+        (np.ones_like, "paint at least one object"),
+        (lambda a: a[::2, ::2], "own grid"),
+        (lambda a: a + 0.5, "whole numbers"),
+        (lambda a: np.random.default_rng(0).integers(255, size=a.shape), "swapped"),
+    ],
+)
+def test_useless_labels_say_what_to_fix(nuclei, change, message):
+    with pytest.raises(se.InputError, match=message):
+        se.train(nuclei[0], change(nuclei[1]), unpainted="background")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"unpainted": "zero"},
+        {"preset": "best"},
+        {"trees": 0},
+        {"tres": 4},
+        {"threads": 0},
+        {"pixel_size": -1},
+        {"depth_channel": 2},
+        {"channel_axis": 5},
+        {"rng": "x"},
+    ],
+)
+def test_bad_options_are_refused(nuclei, options):
+    with pytest.raises(se.InputError):
+        se.train(*nuclei, **{"unpainted": "background", **options})
+
+
+def test_too_many_channels_are_refused(nuclei):
+    with pytest.raises(se.InputError, match="limit is 64"):
+        se.train(np.zeros((65, *nuclei[1].shape)), nuclei[1], unpainted="background", channel_axis=0)

@@ -67,6 +67,6 @@ if __name__ == "__main__":
     viewer.theme = "dark"
     viewer.layers.remove("tissue uncertainty")
     viewer.reset_view()
-    widget(viewer, "Objects").find.click()
+    widget(viewer, "Objects").find_objects.click()
     shoot(viewer, "objects")
     viewer.close()

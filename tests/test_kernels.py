@@ -53,7 +53,7 @@ def test_luv(rng):
 def test_gradient_and_hessian_channels(rng):
     image = smooth(rng, 3, 60, 70)
     settings = se.Settings(shrink=1, gradient_blurs=(), hessian_blurs=(1,))
-    found = np.array(list(channels.channels(image, Intake(3), settings)))
+    found = np.concatenate(list(channels.channels(image, Intake(3), settings)))
     curvatures = [4 * each for plane in naive.triangle(image, 1) for each in naive.hessian(plane)]
     wanted = np.array([*image, *naive.gradient_channels(image, 4, 4), *curvatures])
     assert len(found) == channels.channel_count(Intake(3), settings)

@@ -99,7 +99,11 @@ def test_a_full_disk_loses_nothing(forest, project, tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_kill_in_mid_save_loses_nothing(forest, tmp_path):
     forest.save(path := tmp_path / "a.forest")
-    script = "import os, sys, structured_edges as se; os.fsync = lambda _: os.kill(os.getpid(), 9); se.load('nuclei').save(sys.argv[1])"
+    script = """
+import os, sys, structured_edges as se
+os.fsync = lambda _: os.kill(os.getpid(), 9)
+se.load("nuclei").save(sys.argv[1])
+"""
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == -signal.SIGKILL
     assert same(se.load(path), forest)
 

@@ -163,7 +163,10 @@ def test_a_forest_follows_magnification(tissue):
 def test_depth_shows_edges_and_its_holes_do_not(nuclei, rng, options, hole):
     def scene(labels):
         return np.dstack(
-            [np.full((*labels.shape, 3), 100), np.linspace(900, 1100, labels.shape[1]) - 80.0 * (labels > 0) + rng.normal(0, 1, labels.shape)]
+            [
+                np.full((*labels.shape, 3), 100),
+                np.linspace(900, 1100, labels.shape[1]) - 80.0 * (labels > 0) + rng.normal(0, 1, labels.shape),
+            ]
         )
 
     forest = se.train(scene(nuclei[1]), nuclei[1] > 0, unpainted="background", depth_channel=3, **options)

@@ -39,9 +39,25 @@ _HOMES = {
     "settings": ["Settings"],
 }
 __all__ = [
-    "Cancelled", "Entry", "Forest", "InputError", "Meaning", "Project", "Scores", "Settings", "detect", "evaluate", "load", "nms",
-    "object_table", "orientation", "process", "read_image", "segment", "train",
-]  # fmt: skip
+    "Cancelled",
+    "Entry",
+    "Forest",
+    "InputError",
+    "Meaning",
+    "Project",
+    "Scores",
+    "Settings",
+    "detect",
+    "evaluate",
+    "load",
+    "nms",
+    "object_table",
+    "orientation",
+    "process",
+    "read_image",
+    "segment",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

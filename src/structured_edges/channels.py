@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .compiling import helper, kernel
-from .filters import HALF, ONE, QUARTER, blur, shrunk
+from .compiling import F, helper, kernel
+from .filters import HALF, ONE, QUARTER, blur, blur_flat, shrunk
 from .levels import Intake
 from .settings import Settings
 
-F = np.float32
 UNIT = F(4096)
 """The 16-bit value of 1.0. Values stay within ±4 units, so that differences fit 16 bits too."""
+RUN = 1024
 OWN_HESSIANS = 4
 """With more colour channels than this, lines are looked for in their mean."""
 
@@ -37,56 +37,56 @@ def margin(settings: Settings) -> int:
 
 
 def channels(image: np.ndarray, intake: Intake, settings: Settings) -> Iterator[np.ndarray]:
-    """Yield each channel as float32 (y, x) in cells. `image` is (channel, y, x) with sides that `shrink` divides."""
+    """Yield groups of float32 (channel, y, x) in cells. `image` is (channel, y, x) with sides that `shrink` divides."""
     colours = len(intake.colours)
     for pixels, is_depth in ((image[:colours], False), (image[colours:], True)):
         if not len(pixels):
             continue
         cells = shrunk(pixels, settings.shrink)
         # Depth counts only against its surroundings, so that the rim of a hole in it is no cliff.
-        yield from (cells - blur(cells, 4)) * F(8) if is_depth else cells
-        yield from _gradients(pixels, settings, settings.shrink, 1)
+        yield (cells - blur(cells, 4)) * F(8) if is_depth else cells
+        yield _gradients(pixels, settings, settings.shrink, 1)
         for radius in settings.gradient_blurs:
-            yield from _gradients(blur(cells, radius), settings, 1, 1 + radius / 2)
+            yield _gradients(blur(cells, radius), settings, 1, 1 + radius / 2)
         lined = cells if len(cells) <= OWN_HESSIANS else (sum(cells) / F(len(cells)))[None]
         for radius in settings.hessian_blurs:
             for plane in blur(lined, radius):
                 curvatures = np.zeros((2, *plane.shape), np.float32)
                 _hessian(plane.reshape(-1), plane.shape[1], F((radius + 1) ** 2 / 2), *curvatures.reshape(2, -1))
-                yield from curvatures
+                yield curvatures
 
 
 def write_planes(image: np.ndarray, intake: Intake, settings: Settings, rim: int, out: np.ndarray) -> None:
     """Fill int16 `out`, (y, plane, x), with the planes of `image` less `rim` cells all round."""
     height, width = (side // settings.shrink - 2 * rim for side in image.shape[1:])
-    out[:height, 0, :width] = 0
-    for c, channel in enumerate(channels(image, intake, settings)):
+    out[:height, 0, :width], first = 0, 1
+    for group in channels(image, intake, settings):
         if intake.depth_channel is not None:
-            channel = np.nan_to_num(channel)
-        _quantise(blur(channel, settings.fine_blur), rim, out, 1 + 2 * c)
-        _quantise(blur(channel, settings.coarse_blur), rim, out, 2 + 2 * c)
+            group = np.nan_to_num(group)
+        _blur_and_quantise(group, settings.fine_blur, settings.coarse_blur, rim, out, first)
+        first += 2 * len(group)
 
 
 @kernel
-def _quantise(channel: np.ndarray, rim: int, out: np.ndarray, plane: int) -> None:
-    for y in range(channel.shape[0] - 2 * rim):
-        row = np.uint64(y + rim)
-        for x in range(channel.shape[1] - 2 * rim):
-            value = channel[row, np.uint64(x + rim)] * UNIT
-            out[y, np.uint64(plane), x] = np.int32(min(max(value, F(-16000)), F(16000)))
+def _blur_and_quantise(group: np.ndarray, fine: int, coarse: int, rim: int, out: np.ndarray, first: int) -> None:
+    _, height, width = group.shape
+    blurred = np.empty(height * width, np.float32)
+    for k in range(2 * len(group)):
+        blur_flat(group[k // 2].ravel(), width, coarse if k % 2 else fine, blurred)
+        for y in range(height - 2 * rim):
+            source, target = blurred[(y + rim) * width + rim :], out[y, first + k]
+            for x in range(width - 2 * rim):
+                target[x] = np.int32(min(max(source[x] * UNIT, F(-16000)), F(16000)))
 
 
-def _gradients(image: np.ndarray, settings: Settings, shrink: int, gain: float) -> Iterator[np.ndarray]:
-    """Yield the locally normalised gradient magnitude of the strongest channel, then its share for each orientation."""
+def _gradients(image: np.ndarray, settings: Settings, shrink: int, gain: float) -> np.ndarray:
+    """Return the evened-out gradient magnitude of the strongest channel, then its share for each orientation."""
     magnitude, angle = np.empty((2, 1, *image.shape[1:]), np.float32)
     _gradient(image.reshape(len(image), -1), image.shape[2], F(gain / 2), magnitude.reshape(-1), angle.reshape(-1))
-    if settings.norm_radius:
-        _normalise(magnitude.reshape(-1), blur(magnitude, settings.norm_radius).reshape(-1))
-    yield shrunk(magnitude, shrink)[0]
-    for turn in range(settings.orientations):
-        share = np.empty_like(magnitude)
-        _orient(magnitude.reshape(-1), angle.reshape(-1), F(turn), F(settings.orientations), share.reshape(-1))
-        yield shrunk(share, shrink)[0]
+    around = blur(magnitude, settings.norm_radius) if settings.norm_radius else magnitude[:0]
+    out = np.empty((1 + settings.orientations, *image.shape[1:]), np.float32)
+    _orient(magnitude.reshape(-1), around.reshape(-1), angle.reshape(-1), out.reshape(len(out), -1))
+    return shrunk(out, shrink)
 
 
 @helper
@@ -99,35 +99,44 @@ def _half_turns(dy: float, dx: float) -> float:
 
 
 @kernel
-def _gradient(image: np.ndarray, width: int, gain: float, dy: np.ndarray, dx: np.ndarray) -> None:
-    """Leave the magnitude in `dy` and the angle in `dx`. A difference that touches NaN counts as 0."""
-    dy[:] = 0
-    dx[:] = 0
-    best_y, best_x = dy[width:-width], dx[width:-width]
-    for plane in image:
-        above, left, right, below = plane, plane[width - 1 :], plane[width + 1 :], plane[2 * width :]
-        for i in range(len(best_y)):
-            y, x, old_y, old_x = below[i] - above[i], right[i] - left[i], best_y[i], best_x[i]
-            stronger = y * y + x * x > old_y * old_y + old_x * old_x
-            best_y[i] = y if stronger else old_y
-            best_x[i] = x if stronger else old_x
-    for i in range(len(dy)):
-        y, x = dy[i], dx[i]
-        dy[i] = np.sqrt(y * y + x * x) * gain
-        dx[i] = _half_turns(y, x)
+def _gradient(image: np.ndarray, width: int, gain: float, magnitude: np.ndarray, angle: np.ndarray) -> None:
+    """Find the gradient of the strongest of some flat planes. A difference that touches NaN counts as 0."""
+    # The best so far goes back and forth between two rows: updated in place, it would be stored behind a branch.
+    ys, xs = np.empty((2, RUN), np.float32), np.empty((2, RUN), np.float32)
+    for i in range(width):
+        magnitude[i] = angle[i] = magnitude[-1 - i] = angle[-1 - i] = 0
+    for start in range(0, len(angle) - 2 * width, RUN):
+        size = min(RUN, len(angle) - 2 * width - start)
+        for i in range(size):
+            ys[0, i] = xs[0, i] = 0
+        for c in range(len(image)):
+            above = image[c][start:]
+            left, right, below = above[width - 1 :], above[width + 1 :], above[2 * width :]
+            old_ys, old_xs, new_ys, new_xs = ys[c % 2], xs[c % 2], ys[1 - c % 2], xs[1 - c % 2]
+            for i in range(size):
+                y, x, old_y, old_x = below[i] - above[i], right[i] - left[i], old_ys[i], old_xs[i]
+                stronger = y * y + x * x > old_y * old_y + old_x * old_x
+                new_ys[i] = y if stronger else old_y
+                new_xs[i] = x if stronger else old_x
+        best_ys, best_xs = ys[len(image) % 2], xs[len(image) % 2]
+        lengths, angles = magnitude[width + start :], angle[width + start :]
+        for i in range(size):
+            y, x = best_ys[i], best_xs[i]
+            lengths[i] = np.sqrt(y * y + x * x) * gain
+            angles[i] = _half_turns(y, x)
 
 
 @kernel
-def _normalise(magnitude: np.ndarray, around: np.ndarray) -> None:
-    for i in range(len(magnitude)):
-        magnitude[i] *= HALF / (around[i] + F(0.01))
-
-
-@kernel
-def _orient(magnitude: np.ndarray, angle: np.ndarray, turn: float, turns: float, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        distance = abs(angle[i] * turns - turn)
-        out[i] = magnitude[i] * max(ONE - min(distance, turns - distance), F(0))
+def _orient(magnitude: np.ndarray, around: np.ndarray, angle: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the magnitude, evened out by `around` unless that is empty, and with each orientation's share."""
+    even, turns = out[0], F(len(out) - 1)
+    for i in range(len(even)):
+        even[i] = magnitude[i] * (HALF / (around[i] + F(0.01)) if len(around) else ONE)
+    for turn in range(len(out) - 1):
+        share = out[1 + turn]
+        for i in range(len(even)):
+            distance = abs(angle[i] * turns - F(turn))
+            share[i] = even[i] * max(ONE - min(distance, turns - distance), F(0))
 
 
 @kernel

@@ -5,6 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+import numpy as np
+
+F: Any = np.float32
+"""Keeps a kernel's arithmetic in single precision, which a Python float would double."""
+U: Any = np.uint64
+"""An unsigned index spares a kernel the test for a negative one."""
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -32,7 +32,8 @@ def feature_table(channels: int, settings: Settings, rng: np.random.Generator) -
 
     first = rng.normal(-0.5, half / 2, (settings.near_pairs, 2))
     near = random_pairs(fine, first, first + rng.integers(-NEAR, NEAR + 1, first.shape), half)
-    far = random_pairs(fine + 1, *rng.normal(-0.5, half, (2, settings.far_pairs, 2)), side)
+    first, second = rng.normal(-0.5, half, (2, settings.far_pairs, 2))
+    far = random_pairs(fine + 1, first, second, side)
     return np.concatenate([singles.reshape(-1, 2, 3), pairs.reshape(-1, 2, 3), near, far]).astype(np.int16)
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiling import kernel
+from .compiling import F, kernel
 from .lanes import AREA, SIDE, filled, load, store
 from .windows import mirrored
 
-ONE, HALF, QUARTER = np.float32(1), np.float32(0.5), np.float32(0.25)
+ONE, HALF, QUARTER = F(1), F(0.5), F(0.25)
 
 
 def blur(planes: np.ndarray, radius: int) -> np.ndarray:
@@ -18,7 +18,7 @@ def blur(planes: np.ndarray, radius: int) -> np.ndarray:
     if radius == 0:
         return planes
     out = np.empty_like(planes)
-    _blur(planes.reshape(-1), planes.shape[-1], radius, out.reshape(-1))
+    blur_flat(planes.reshape(-1), planes.shape[-1], radius, out.reshape(-1))
     return out
 
 
@@ -26,7 +26,7 @@ def blur(planes: np.ndarray, radius: int) -> np.ndarray:
 def _convolve(source: np.ndarray, step: int, radius: int, out: np.ndarray) -> None:
     """Set ``out[i]`` to the triangle-weighted mean of ``source[i], source[i + step], ...``."""
     size = len(out)
-    norm = ONE / np.float32((radius + 1) ** 2)
+    norm = ONE / F((radius + 1) ** 2)
     whole = size - size % AREA
     for i in range(0, whole, AREA):
         sums = load(source, i, SIDE)
@@ -36,17 +36,17 @@ def _convolve(source: np.ndarray, step: int, radius: int, out: np.ndarray) -> No
     for i in range(whole, size):
         value = source[i]
         for k in range(1, 2 * radius + 1):
-            value += np.float32(radius + 1 - abs(k - radius)) * source[i + k * step]
+            value += F(radius + 1 - abs(k - radius)) * source[i + k * step]
         out[i] = value * norm
 
 
 @kernel
-def _blur(flat: np.ndarray, width: int, radius: int, out: np.ndarray) -> None:
+def blur_flat(flat: np.ndarray, width: int, radius: int, out: np.ndarray) -> None:
     """Blur all rows as one long signal, in runs that stay in the first-level cache."""
     run, margin = 15 * AREA, radius * (width + 1)
     columns = np.empty(run + AREA, np.float32)
-    out[:margin] = 0
-    out[-margin:] = 0
+    for i in range(min(margin, len(out))):
+        out[i] = out[-1 - i] = 0
     for start in range(margin, len(flat) - margin, run):
         size = min(run, len(flat) - margin - start)
         ahead = min(run + AREA, len(flat) - margin - start + 2 * radius)
@@ -122,4 +122,4 @@ def _resample(
             for k in range(len(ys)):
                 weight, row = y_weights[k, y], ys[k, y]
                 for x in range(out.shape[2]):
-                    out[c, y, x] = weight * wide[row, x] + (out[c, y, x] if k else np.float32(0))
+                    out[c, y, x] = weight * wide[row, x] + (out[c, y, x] if k else F(0))

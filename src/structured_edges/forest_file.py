@@ -59,12 +59,12 @@ def _require(holds: Any, part: str) -> None:
 def rebuilt(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Forest:
     """Return the forest of `contents`, after checking it in full."""
     _require(all(arrays[name].dtype == dtype for name, dtype in ARRAYS.items()), "array types")
-    records = Settings(**header["settings"]), Intake(**header["intake"]), Learnt(**header["learnt"])
-    forest = Forest(*records, **{name: arrays[name] for name in ARRAYS})
+    settings, intake = Settings(**header["settings"]), Intake(**header["intake"])
+    forest = Forest(settings, intake, Learnt(**header["learnt"]), **{name: arrays[name] for name in ARRAYS})
     _require(
         all(asdict(getattr(forest, n)).keys() == header[n].keys() for n in ("settings", "intake", "learnt")), "settings"
     )
-    settings, intake, features = forest.settings, forest.intake, forest.features
+    features = forest.features
     _require((intake.depth_channel or 0) < intake.channels > forest.learnt.snap_channel, "channels")
     _require(not intake.rgb or len(intake.colours) == 3, "channels")
     _require(features.shape[1:] == (2, 3) and len(features), "features")

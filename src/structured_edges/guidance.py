@@ -34,8 +34,13 @@ def disagreement(maps: list[np.ndarray]) -> np.ndarray:
 def useful_places(doubt: np.ndarray, known: np.ndarray | bool, object_size: float | None) -> list[tuple[int, int]]:
     """Return the (y, x) centres of the unpainted areas, about an object wide, that have the most doubt."""
     side = max(9, round(object_size or 30))
-    worth, places = cv2.blur(np.where(known, 0, doubt), (side, side), borderType=cv2.BORDER_CONSTANT), []
+    worth = cv2.blur(np.where(known, 0, doubt), (side, side), borderType=cv2.BORDER_CONSTANT)
     worth[known] = 0
+    # An object that the border cuts teaches less.
+    for axis, length in enumerate(worth.shape):
+        inwards = np.minimum(np.arange(length), np.arange(length)[::-1])
+        worth *= np.expand_dims(np.minimum(0.3 + inwards / side, 1), 1 - axis)
+    places: list[tuple[int, int]] = []
     while len(places) < PLACES and worth.max() > FAINTEST_DOUBT:
         y, x = map(int, np.unravel_index(worth.argmax(), worth.shape))
         places.append((y, x))

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from .compiling import helper, kernel
+from .compiling import F, helper, kernel
 from .lanes import AREA, SIDE, filled, load, prefetch, store
 from .settings import Settings
 
-F = np.float32
 STEPS = 4
 """A stored map counts log-odds in this many steps a unit."""
 
@@ -17,7 +16,7 @@ def votes_a_pixel(settings: Settings, stride: int) -> int:
 
 
 def summed(leaves: np.ndarray, stride: int, maps: np.ndarray, layers: int) -> np.ndarray:
-    """Add up the first `layers` of (leaf, layer, 16, 16) `maps` over (voter, y, x) `leaves`, into float32 (layer, y, x)."""
+    """Add up some `layers` of (leaf, layer, 16, 16) `maps` over (voter, y, x) `leaves`, as float32 (layer, y, x)."""
     out = np.zeros((layers, *((side - 1) * stride + SIDE for side in leaves.shape[1:])), np.float32)
     _sum_maps(leaves, stride, maps, out)
     return out

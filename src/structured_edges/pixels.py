@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .compiling import helper, kernel
+from .compiling import F, U, helper, kernel
 from .filters import HALF, ONE, blur, resample, taps
 from .levels import Intake, Levels
 from .stack import Index, Stack
 from .windows import Window, Zoom
 
 FILL_RADIUS = 6
-DARKEST, BRIGHTEST = np.float32(-0.5), np.float32(2.5)
+DARKEST, BRIGHTEST = F(-0.5), F(2.5)
 # Rounding to this many steps of the range makes the same scene give the same planes whatever its dtype.
-STEPS = np.float32(8192)
+STEPS = F(8192)
 DEPTH_GAIN = 4
-F = np.float32
 
 
 @dataclass(frozen=True)
@@ -72,11 +71,11 @@ class Source:
         if raw.dtype.itemsize > 2:
             with np.errstate(over="ignore"):
                 raw, low, span = ((raw - low) / span).astype(np.float32), np.zeros_like(low), np.ones_like(span)
-        flat = np.require(raw, np.float32, "CW").reshape(-1)
+        flat = np.require(raw, np.float32, ["C", "W"]).reshape(-1)
         # In two parts, so that a large offset costs float32 none of its digits.
         _scale(
             flat,
-            np.float32([np.floor(low), low % 1]).T.copy(),
+            np.column_stack([np.floor(low), low % 1]).astype(np.float32),
             (1 / span).astype(np.float32),
             planes.reshape(len(planes), -1),
         )
@@ -114,7 +113,7 @@ def _mirror(planes: np.ndarray, ys: np.ndarray, xs: np.ndarray, shift: int, out:
             for x in range(first):
                 out[c, y, x] = planes[c, row, xs[x]]
             for x in range(last - first):
-                out[c, y, np.uint64(first + x)] = planes[c, row, np.uint64(first - shift + x)]
+                out[c, y, U(first + x)] = planes[c, row, U(first - shift + x)]
             for x in range(last, len(xs)):
                 out[c, y, x] = planes[c, row, xs[x]]
 
@@ -134,7 +133,7 @@ def _scale(interleaved: np.ndarray, low: np.ndarray, factor: np.ndarray, planes:
                 plane[i] = _scaled_value(source[3 * i], offset, gain)
         else:
             for i in range(len(plane)):
-                plane[i] = _scaled_value(source[np.uint64(len(low) * i)], offset, gain)
+                plane[i] = _scaled_value(source[U(len(low) * i)], offset, gain)
 
 
 @kernel

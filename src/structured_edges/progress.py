@@ -70,29 +70,39 @@ class Workers:
         inner.stop = self.stop
         return inner
 
-    def map(self, stage: str, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Return `function` of each item, in order."""
+    def map(
+        self, stage: str, function: Callable[[Item], Result], items: Iterable[Item], brief: bool = False
+    ) -> list[Result]:
+        """Return `function` of each item, in order.
+
+        The caller's thread reports and watches for Ctrl-C. If items are `brief`, it takes its share of them too.
+        """
         items = list(items)
         results: list = [None] * len(items)
         queue, finished = iter(range(len(items))), []
 
-        def work() -> None:
+        def work(reporting: bool = False) -> None:
             for index in queue:
                 if self.stop[0]:
                     return
                 results[index] = function(items[index])
                 finished.append(index)
+                if reporting:
+                    self.report(stage, len(finished), len(items))
 
         self.report(stage, 0, len(items))
         with ThreadPoolExecutor(self.threads, thread_name_prefix="structured-edges") as pool:
             try:
-                running = {pool.submit(work) for _ in range(min(self.threads, len(items)))}
-                while running:
+                running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
+                if brief:
+                    work(reporting=True)
+                while True:
                     ended, running = wait(running, REPORT_SECONDS, FIRST_EXCEPTION)
                     for future in ended:
                         future.result()
                     self.report(stage, len(finished), len(items))
+                    if not running:
+                        return results
             except BaseException:
                 self.stop[0] = 1
                 raise
-        return results

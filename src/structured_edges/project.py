@@ -99,7 +99,7 @@ class Project:
         ]
         if not rows:
             raise InputError("The project has no images.")
-        options = {name: [row[name] for row in rows] for name in rows[0]} | {
+        options: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]} | {
             "preset": self.preset,
             **self.settings,
             **changes,

@@ -47,6 +47,11 @@ class Checked:
                 example = limits[0] if item.default is None else item.default
                 object.__setattr__(self, item.name, _checked(item.name, value, example, limits))
 
+    def checked(self, name: str, value: Any) -> Any:
+        """Return a value that may stand in for a field's, or for None the field's own."""
+        item = self.__dataclass_fields__[name]
+        return getattr(self, name) if value is None else _checked(name, value, item.default, item.metadata["limits"])
+
     def changed(self, **changes: Any) -> Self:
         if unknown := changes.keys() - {item.name for item in fields(self)}:
             raise InputError(f"There is no setting called {min(unknown)!r}.")
@@ -108,7 +113,7 @@ class Settings(Checked):
     smooth: int = setting(1, (0, 8), "Blur radius for the summed votes; more suits wide or loosely drawn boundaries")
     gain: float = setting(2.0, (0.1, 10.0), "Factor from the share of votes to edge strength")
     sharpen: int = setting(2, [0, 1, 2], "Steps by which edges are pulled onto the image's own detail")
-    multiscale: bool = setting(False, [False, True], "Also look at half and double size, and average")
+    multiscale: bool = setting(False, [False, True], "Also look at other sizes, and average by scale_weights")
     scale_weights: tuple[float, ...] = setting((1.0, 1.0, 1.0), (0.0, 10.0), "Weights of half, own and double size")
     double_stride: int = setting(2, [1, 2, 4, 8], "The stride at double size")
 
@@ -163,7 +168,8 @@ _AUTO = _REFINED.changed(
     refine_views=16,
     refine_megapixels=16,
     refine_passes=2,
-    double_stride=2,
+    multiscale=True,
+    scale_weights=(1, 3, 0),
 )
 PRESETS = {
     "auto": _AUTO,
@@ -171,7 +177,7 @@ PRESETS = {
     "photos": _REFINED.changed(
         near_pairs=1000,
         far_pairs=3000,
-        trees=12,
+        trees=10,
         patches=400_000,
         views=2,
         jitter=0.15,

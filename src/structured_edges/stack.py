@@ -33,7 +33,7 @@ def as_array(array: Array, noun: str) -> Array:
 
         array = dask.array.asarray(array)
     elif isinstance(array, np.ma.MaskedArray) and noun == "image":
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     else:
         array = np.asarray(array)
     if array.dtype.kind not in "buif":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .channels import plane_count, write_planes
-from .compiling import helper, kernel
+from .compiling import U, helper, kernel
 from .features import offsets, reach
 from .forest import Forest
 
@@ -12,7 +12,6 @@ WIDTH = 352
 LEAF = 1 << 16
 """A threshold that no value reaches. A leaf is its own child, and has this plus its number as its threshold."""
 BATCH = 256
-U = np.uint64
 
 
 class Trees:
@@ -51,7 +50,7 @@ class Trees:
 
 
 @helper
-def _child(planes: np.ndarray, nodes: np.ndarray, node: int, place: int) -> int:
+def _child(planes: np.ndarray, nodes: np.ndarray, node: np.uint64, place: np.uint64) -> np.uint64:
     at = U(4) * node
     value = np.int32(planes[place + U(np.uint32(nodes[at]))]) - np.int32(planes[place + U(np.uint32(nodes[at + U(1)]))])
     return U(np.uint32(nodes[at + U(3)])) + U(value >= nodes[at + U(2)])

@@ -291,7 +291,7 @@ def test_objects_slider_and_accepting(bench):
     annotate(bench)
     bench.press(bench.train.train)
     widget, forest = bench.objects, bench.session.forest
-    bench.press(widget.find)
+    bench.press(widget.find_objects)
     (objects,) = bench.results("objects")
     np.testing.assert_array_equal(objects.data, se.segment(IMAGE, forest))
     widget.merge.setValue(0.1)
@@ -353,7 +353,7 @@ def test_copies_reproduce_the_result(bench, tmp_path, monkeypatch, role):
     widget = bench.detect if role == "edges" else bench.objects
     if role == "objects":
         widget.merge.setValue(0.27)
-        bench.press(widget.find)
+        bench.press(widget.find_objects)
     bench.answer(tmp_path / "my forest")
     bench.press(widget.copy_python)
     exec(QApplication.clipboard().text(), scope := {})

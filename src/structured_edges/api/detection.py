@@ -53,12 +53,12 @@ def planned(
 ) -> tuple[Detection, Stack]:
     """Check the options and measure the image's levels. Return the job, and the stack that it works on."""
     chosen = {"multiscale": multiscale, "sharpen": 2 if sharpen is True or sharpen is np.True_ else sharpen}
-    settings = forest.settings.changed(**{name: value for name, value in chosen.items() if value is not None})
+    multiscale, sharpen = (forest.settings.checked(name, value) for name, value in chosen.items())
     stack = fitted(image, forest, channel_axis)
     if volume and len(stack.shape) < 3:
         raise InputError(f"A volume needs z, y and x axes, but the image has shape {stack.shape}.")
     z, y, x = zooms(pixel_size, forest.learnt.pixel_size, volume)
-    detector = Detector(forest, (y, x), settings.multiscale, settings.sharpen, bool(nms), foreground)
+    detector = Detector(forest, (y, x), multiscale, sharpen, bool(nms), foreground)
     return Detection(detector, known_levels or levels(stack, forest.intake), stack.shape, z if volume else None), stack
 
 
@@ -99,7 +99,8 @@ def detect(
     channel_axis
         The axis of the channels. Without it, a last axis of 3 or 4 is RGB or RGBA.
     multiscale
-        Also look at half and double size, and average. None takes the forest's own setting.
+        Also look at half and double size, and average by the forest's `scale_weights`.
+        None takes the forest's own setting.
     sharpen
         0, 1 or 2 (True is 2) steps that pull edges onto the image's own detail. None takes the forest's own setting.
     nms

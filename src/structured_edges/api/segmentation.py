@@ -20,7 +20,7 @@ MOST_PIXELS = 1 << 29
 
 
 class Segmenter:
-    """Finds the hierarchy of each slice, or each volume, in a box of a stack. Cutting one at any level is then quick."""
+    """Finds the hierarchy of each slice, or volume, in a box of a stack. Cutting one at any level is then quick."""
 
     def __init__(self, job: Detection, stack: Stack, box: Box) -> None:
         self.job, self.stack, self.box, self.forest = job, stack, box, job.detector.forest
@@ -36,7 +36,7 @@ class Segmenter:
 
     def hierarchy(self, index: Index, workers: Workers) -> Hierarchy:
         box = (*(slice(i, i + 1) for i in index), *self.box[-self.axes :])
-        edges, *foreground = on_box(self.job, self.stack, box, workers)[(slice(None), *[0] * len(index))]
+        edges, *foreground = on_box(self.job, self.stack, box, workers).squeeze(tuple(range(1, 1 + len(index))))
         steps = [zoom * self.forest.settings.scale for zoom in self.zoom]
         return Hierarchy.of(edges, foreground[0] if foreground else None, steps, workers)
 

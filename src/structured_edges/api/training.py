@@ -57,7 +57,8 @@ def train(
         each be a list, with one item an image.
     preset
         ``"auto"`` chooses settings for scientific images and scores itself on held-out annotation, and
-        ``"quick"`` does so with less effort. ``"photos"`` is the recipe of the bundled "natural" forest, and ``"paper"`` is Dollár and Zitnick's.
+        ``"quick"`` does so with less effort. ``"photos"`` is the recipe of the bundled "natural" forest, and
+        ``"paper"`` is Dollár and Zitnick's.
     rng
         A seed or a generator. The same seed gives the same forest, whatever the number of threads.
     threads, progress

@@ -43,7 +43,7 @@ def _labels(command: argparse.ArgumentParser) -> None:
 
 def _detecting(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--multiscale", action=argparse.BooleanOptionalAction, help="also look at half and double size")
+    add("--multiscale", action=argparse.BooleanOptionalAction, help="also look at other sizes")
     add("--sharpen", type=int, choices=range(3), help="steps that pull edges onto the image's own detail")
 
 

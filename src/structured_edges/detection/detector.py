@@ -10,7 +10,7 @@ from math import ceil
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import F, kernel
 from ..filters import blur, resample, taps
 from ..forest import Forest
 from ..lanes import SIDE
@@ -21,7 +21,6 @@ from ..windows import Window, Zoom, reflected
 from . import snapping, thinning
 from .voting import Masks
 
-F = np.float32
 KNEE = F(0.75)
 FAINTEST = F(0.005)
 """A chance of a boundary below this is no edge at all."""

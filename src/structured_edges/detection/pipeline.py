@@ -92,7 +92,7 @@ def _each_tile(
         source, target = (tuple(i - axis.start for i, axis in zip(index, box, strict=False)) for box in (held, wanted))
         work(source, window, (..., *target, *window.within(whole)))  # type: ignore[arg-type]
 
-    workers.map(stage, run, product(product(*leading), whole.split(rows, columns)))
+    workers.map(stage, run, product(product(*leading), whole.split(rows, columns)), brief=True)
 
 
 def _lengths(box: Box) -> tuple[int, ...]:
@@ -129,9 +129,9 @@ class Detection:
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
         out = np.empty((self.layers, *_lengths(wanted)), np.float32)
         for number, (order, detector) in enumerate(self._directions):
-            turned = (tuple(each[axis] for axis in order) for each in (held, wanted))
+            has, wants = (tuple(each[axis] for axis in order) for each in (held, wanted))
             view = out.transpose(0, *(axis + 1 for axis in order))
-            self._add(detector, Stack(pixels.transpose(*order, -1)), *turned, order, view, number, workers)
+            self._add(detector, Stack(pixels.transpose(*order, -1)), has, wants, order, view, number, workers)
         if self.z_zoom is not None:
             out /= 3
         return out
@@ -172,7 +172,7 @@ class Thinning:
         def work(index: Index, window: Window, place: Box) -> None:
             padded = window.grown(thinning.MARGIN)
             inside = padded.clipped((outer.bottom, outer.right))
-            edges = pixels[(*index, *inside.within(outer), 0)].astype(np.float32, order="C")
+            edges = pixels[index][inside.within(outer)][..., 0].astype(np.float32, order="C")
             edges[~np.isfinite(edges)] = 0
             out[place] = (thinning.angles if self.angles else thinning.thinned)(reflected(edges, inside, padded))
 

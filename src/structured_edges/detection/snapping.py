@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import F, kernel
 from ..filters import blur, resample, taps
 from ..pixels import Source
 from ..windows import Window, Zoom
 
-F = np.float32
 KINDS = ("step", "dark line", "bright line")
 MARGIN = 8
 """Pixels that `contrast` needs round its result."""

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from ..compiling import helper, kernel
+from ..compiling import F, helper, kernel
 from ..filters import HALF, ONE, blur
 
-F = np.float32
 RADIUS = 4
 MARGIN = RADIUS + 2
 """Pixels that the functions here need round their result."""
 
 
 def thinned(padded: np.ndarray) -> np.ndarray:
-    """Zero each pixel that has a neighbour over 1% stronger across the edge. The result is `MARGIN` smaller all round."""
+    """Zero each pixel with a neighbour over 1% stronger across the edge. The result is `MARGIN` smaller all round."""
     out = np.empty_like(padded)
     _suppress(padded.reshape(-1), *_normals(padded).reshape(2, -1), padded.shape[1], out.reshape(-1))
     return out[MARGIN:-MARGIN, MARGIN:-MARGIN]

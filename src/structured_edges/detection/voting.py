@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiling import helper, kernel
+from ..compiling import F, U, helper, kernel
 from ..forest import MAX_SEGMENTS, Forest
 from ..lanes import (
     SIDE,
@@ -19,8 +19,6 @@ from ..lanes import (
     total,
 )
 from ..leaf_shapes import label_board
-
-F = np.float32
 
 
 class Masks:
@@ -88,7 +86,7 @@ def _vote_masks(
         for x in range(leaves.shape[2]):
             voting = 0
             for voter in range(voters):
-                chosen[np.uint64(voting)] = leaves[voter, y, x]
+                chosen[U(voting)] = leaves[voter, y, x]
                 voting += leaves[voter, y, x] >= 0
             if not voting:
                 continue

@@ -4,9 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import U, kernel
 
-U = np.uint64
 FAINTEST = 1e-6
 
 
@@ -146,7 +145,7 @@ def _match_all(
     trues: np.ndarray, candidates: np.ndarray, sizes: np.ndarray, kept: np.ndarray, right: np.ndarray, found: np.ndarray
 ) -> None:
     """Match one to one at each threshold: nearest pairs first, then along augmenting paths until no more can be."""
-    n_true, pairs = found.shape[1], len(trues)
+    n_true, pairs = found.shape[1], np.int64(len(trues))
     mate, taken = np.empty(kept.shape[1], np.int32), np.empty(n_true, np.int32)
     head, following = np.empty(kept.shape[1], np.int32), np.empty(pairs, np.int32)
     live_true, live = np.empty(pairs + 1, np.uint32), np.empty(pairs + 1, np.uint32)
@@ -173,7 +172,7 @@ def _match_all(
         for e in range(np.int64(n)):
             if head[live[e]] != e or mate[live[e]] >= 0:
                 continue
-            queue[0], front, back, end, stamp = live[e], 0, 1, -1, stamp + 1
+            queue[0], front, back, end, stamp = live[e], 0, 1, np.int64(-1), stamp + 1
             while front < back and end < 0:
                 c, front = queue[front], front + 1
                 pair = head[c]

@@ -79,7 +79,7 @@ class _Recipe:
             picture = picture.sized(None if isinstance(self.pixel_size, str) else self.pixel_size)
         if volume := self.options.get("volume", False):
             picture.require_volume()
-        shared = {"channel_axis": -1, "pixel_size": picture.pixel_size, "threads": workers.threads}
+        shared: dict[str, Any] = {"channel_axis": -1, "pixel_size": picture.pixel_size, "threads": workers.threads}
         if self.objects:
             from ..api.segmentation import segment
 

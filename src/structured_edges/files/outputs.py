@@ -49,7 +49,7 @@ def targets(sources: list[Path], out: Path, ending: str) -> list[Path]:
 
 
 def is_done(target: Path, wanted: str, overwrite: bool) -> bool:
-    """Say whether `target` has the `wanted` stamp. Refuse to replace what is not an earlier result of the same input."""
+    """Say whether `target` has the `wanted` stamp. Only an earlier result of the same input may be replaced."""
     if not target.exists():
         return False
     found = stamp_of(target)

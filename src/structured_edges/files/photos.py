@@ -27,8 +27,9 @@ def read(path: Path, labels: bool) -> Picture:
             data = file.read(index=0, mode={"P": "P" if labels else "RGB", "CMYK": "RGB"}.get(about["mode"]))
     if data.ndim == 3 and (data.shape[-1] == 2 or (about["mode"] == "P" and (data == data[..., :1]).all())):
         data = data[..., 0]  # grey with alpha, or a palette of greys
+    x, y = about.get("dpi", (0, 0))
     axes = "YX" if data.ndim == 2 else "YXC" if data.shape[-1] == 3 else f"YX{UNKNOWN}"
-    return Picture(data, axes, from_dots(*map(float, about.get("dpi", (0, 0))), INCH))
+    return Picture(data, axes, from_dots(float(x), float(y), INCH))
 
 
 def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:

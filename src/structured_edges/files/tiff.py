@@ -41,7 +41,7 @@ def read(path: Path) -> Picture:
 
 
 def _steps(file: tifffile.TiffFile, page: Any) -> dict[str, float]:
-    if file.is_ome:
+    if file.ome_metadata:
         image = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]
         pixels = (image[0] if isinstance(image, list) else image)["Pixels"]
         keys = {**{axis: (f"PhysicalSize{axis}", "µm") for axis in "ZYX"}, "T": ("TimeIncrement", "s")}

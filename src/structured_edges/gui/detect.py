@@ -18,9 +18,7 @@ class DetectWidget(Panel):
         super().__init__(napari_viewer)
         self.preview = preview = self.session.preview
         self.picker, self.about = Picker(self.session), text()
-        self.multiscale = check(
-            "Multiscale", "Also look at half and double size. Slower; helps when objects differ in size."
-        )
+        self.multiscale = check("Multiscale", "Also look at the image at other sizes. Slower, and often more accurate.")
         self.sharpen = check("Sharpen", "Pull the edges onto the image's own fine detail.")
         self.nms = check("Thin", "Thin the edges to lines one pixel wide (non-maximum suppression).")
         self.threshold = slider("Hide edges weaker than this. The layer's values do not change.")

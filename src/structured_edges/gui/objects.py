@@ -29,7 +29,7 @@ class ObjectsWidget(Panel):
         self._found: tuple[Subject, Any, Any] | None = None
         self.picker = Picker(self.session)
         self.scope = choice({scope: scope for scope in (SLICE, ALL, VOLUME)}, SCOPE_TIP)
-        self.find = self.button("Find objects", "Turn the edges into a layer of separate objects.", self._find)
+        self.find_objects = self.button("Find objects", "Turn the edges into a layer of separate objects.", self._find)
         self.merge = slider("To the left, objects are split at fainter boundaries. To the right, they are joined.")
         self.min_size = tipped(QSpinBox(), "Objects of fewer pixels join a neighbour, or are dropped.")
         self.min_size.setRange(0, 2**31 - 1)
@@ -38,7 +38,7 @@ class ObjectsWidget(Panel):
             "Click objects to accept them", "A click copies a found object into the annotation, to be learnt from."
         )
         self._options = form(
-            ("Slices", self.scope), self.find, ("Finer – coarser", self.merge), ("Smallest", self.min_size)
+            ("Slices", self.scope), self.find_objects, ("Finer – coarser", self.merge), ("Smallest", self.min_size)
         )
         self.fill(self.picker, self._options, self.accept, self.copy_buttons("segment", self._request))
         self._forest_changed()

@@ -37,7 +37,7 @@ class Options:
 
 
 def covered(subject: Subject, viewer: Any, scope: str, quick: bool = False) -> Box:
-    """Return the box that a scope stands for. Of a slice that is lazy, or large when we must be `quick`, it is the view."""
+    """Return the box that a scope stands for. Of a large slice that is lazy, or must be `quick`, it is the view."""
     if scope != SLICE and len(subject.shape) > 2:
         if prod(subject.shape) > MOST_PIXELS:
             raise InputError("The whole result would not fit in memory: use “Process files” to write it to disk.")
@@ -95,7 +95,7 @@ class Preview:
 
     def _apply_threshold(self) -> None:
         if self.subject and (layer := results.find(self.session.viewer, self.subject, results.EDGES)) is not None:
-            layer.contrast_limits = min(self.threshold, 0.99), min(self.threshold + 0.3, 1)
+            layer.contrast_limits = min(self.threshold, 0.99), min(self.threshold + 0.5, 1)
 
     def show(self, subject: Subject, quick: bool = False) -> None:
         from .state import tasks

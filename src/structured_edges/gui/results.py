@@ -13,7 +13,7 @@ from .layers import KEY, Subject, arguments, notes
 STALE = " (out of date)"
 EDGES, THIN, OBJECTS, LESSON, ERRORS, DOUBT = "edges", "thin edges", "objects", "to be learnt", "errors", "uncertainty"
 GLOWS = {EDGES: (1, 0.85, 0), THIN: (0, 1, 1), DOUBT: (1, 0.2, 0.9)}
-PALETTES = {
+PALETTES: dict[str, dict[Any, Any]] = {
     LESSON: {1: (1, 0, 1, 1), 2: (0.1, 0.2, 0.5, 0.55)},
     ERRORS: {1: (0.2, 1, 0.3, 1), 2: (0.2, 0.6, 1, 1), 3: (1, 0.25, 0.2, 1)},
 }
@@ -24,9 +24,15 @@ def _look(role: str) -> dict[str, Any]:
         # Opacity carries the strength, because light that is added does not show on a bright image.
         colours = [(*GLOWS[role], alpha) for alpha in (0, 0.5, 1)]
         colormap = Colormap(colours, controls=[0, 0.1 if role == EDGES else 0.5, 1], name=f"structured {role}")
-        return {"colormap": colormap, "blending": "translucent_no_depth", "contrast_limits": (0, 1), "rgb": False}
+        return {
+            "colormap": colormap,
+            "blending": "translucent_no_depth",
+            "contrast_limits": (0, 1),
+            "opacity": 0.85,
+            "rgb": False,
+        }
     if role in PALETTES:
-        return {"colormap": DirectLabelColormap(color_dict={None: (0, 0, 0, 0), **PALETTES[role]}), "opacity": 1}
+        return {"colormap": DirectLabelColormap(color_dict=PALETTES[role] | {None: (0, 0, 0, 0)}), "opacity": 1}
     return {"opacity": 0.45}
 
 

@@ -4,6 +4,7 @@ from importlib.resources import files
 from typing import Any
 
 import imageio.v3 as iio
+import numpy as np
 
 LayerData = list[tuple[Any, dict[str, Any], str]]
 
@@ -13,7 +14,10 @@ def _synthetic(name: str) -> LayerData:
         iio.imread(str(files("structured_edges_plugin") / "sample_data" / f"{name}{end}.png"))
         for end in ("", "_labels")
     )
-    return [(image, {"name": name}, "image"), (labels, {"name": f"{name} true labels", "visible": False}, "labels")]
+    return [
+        (image, {"name": name, "contrast_limits": np.percentile(image, [0, 99.8]).tolist()}, "image"),
+        (labels, {"name": f"{name} true labels", "visible": False}, "labels"),
+    ]
 
 
 def _shipped(name: str) -> LayerData:

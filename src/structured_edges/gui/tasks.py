@@ -92,8 +92,8 @@ def errors(
     judge = Judge([_truth(draft, box)], tolerance)
     recall, precision = recall_precision(judge.counts(plane, np.array([max(threshold, matching.FAINTEST)]))[0])
     text = (
-        f"F {f_measure(recall, precision):.2f}: {recall:.0%} of the boundary is found and {precision:.0%} of the edges are "
-        "right. Green is a hit, blue a miss, red a false edge."
+        f"F {f_measure(recall, precision):.2f}: {recall:.0%} of the boundary is found and {precision:.0%} of "
+        "the edges are right. Green is a hit, blue a miss, red a false edge."
     )
     return judge.verdicts(plane, threshold).reshape(found.shape), text
 

@@ -98,7 +98,8 @@ def _agglomerate(
         around[a][b] = around[b][a] = total, length
         heap.append((total / length, a, b, length))
     heapq.heapify(heap)
-    merges, strengths = [], []
+    merges: list[tuple[int, int]] = []
+    strengths = []
     while heap:
         strength, a, b, length = heapq.heappop(heap)
         if b not in around[a] or around[a][b][1] != length:

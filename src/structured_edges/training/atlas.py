@@ -92,7 +92,7 @@ class Atlas:
             if self.segments.size:
                 self.segments[place] = regions
             near = cv2.dilate(marks[OUTLINE].view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
-            kinds = ((FAR - near) | held_out) * (inside & marks[KNOWN, RIM:-RIM, RIM:-RIM][cells])
+            kinds = ((FAR - near) + held_out) * (inside & marks[KNOWN, RIM:-RIM, RIM:-RIM][cells])
             sheets.append(_Sheet(kinds, np.bincount(kinds.ravel(), minlength=256), plane_row, mark_row))
             mark_row += len(regions)
         return sheets

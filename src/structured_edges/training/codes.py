@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import U, kernel
 from ..lanes import SIDE, board_at, dilate, filled, load, positive, set_board
 from ..leaf_shapes import label_board, label_mask
 from ..settings import Settings
@@ -83,9 +83,9 @@ def _compare_pairs(
             continue
         patch = segments[frames[i] :]
         for word in range((len(pairs) + SIDE - 1) // SIDE):
-            apart, unsure = 0, 0
+            apart, unsure = np.int64(0), np.int64(0)
             for k in range(word * SIDE, min(word * SIDE + SIDE, len(pairs))):
                 y, x, v, u = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
-                apart |= (patch[np.uint64(y * width + x)] != patch[np.uint64(v * width + u)]) << (k % SIDE)
+                apart |= (patch[U(y * width + x)] != patch[U(v * width + u)]) << (k % SIDE)
                 unsure |= (1 & ~(np.int64(known[i, y] >> x) | np.int64(known[i, v] >> u))) << (k % SIDE)
             bits[i, word], valid[i, word] = apart & ~unsure, ~unsure

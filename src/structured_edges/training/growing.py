@@ -29,7 +29,7 @@ class Rules(NamedTuple):
 
 
 class Grown(NamedTuple):
-    """int32 (node, 6), in which children come in pairs after their parent, and the patches in the order of the leaves."""
+    """int32 (node, 6), where children come in pairs after their parent, and the patches in the leaves' order."""
 
     nodes: np.ndarray
     order: np.ndarray

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiling import helper, kernel
+from ..compiling import F, helper, kernel
 from ..forest import MAX_SEGMENTS
 from ..lanes import AREA, SIDE, add_where, board_at, count, dilate, empty_board, filled, load, set_board, store, total
 from ..leaf_maps import STEPS
@@ -11,11 +11,10 @@ from .codes import Codes
 from .growing import CHILD, FEATURE, START, STOP, Grown
 from .targets import mean_code
 
-F = np.float32
 SPECK = 5
 """Segments of this many pixels or fewer are merged away."""
 PRIOR = 2.0
-"""A mean leaf counts its parent's map as this many patches. That also fills pixels that its own labels leave unknown."""
+"""A mean leaf counts its parent's map as this many patches. That also fills in what its own labels leave unknown."""
 DOUBT = 0.004
 """No mean leaf is surer than this, so that none can veto all the others."""
 

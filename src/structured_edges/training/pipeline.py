@@ -61,7 +61,7 @@ def _tree(atlas: Atlas, fold: int | None, rng: np.random.Generator, stop: np.nda
     nodes, kept = tree.nodes, np.ones(len(tree.nodes), bool)
     maps, segments, masks = np.zeros((0, 1, SIDE, SIDE), np.int8), np.zeros(0, np.uint8), np.zeros((0, SIDE), np.uint16)
     if settings.leaves == "mean":
-        maps = np.stack([mean_maps(tree, *marks[i : i + 2], size) for i in range(0, len(marks), 2)], axis=1)
+        maps = np.stack([mean_maps(tree, marks[i], marks[i + 1], size) for i in range(0, len(marks), 2)], axis=1)
         votes = nodes[:, FEATURE] < 0
     else:
         segments, masks = medoid_masks(tree, codes, atlas.segments, frames, size)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import F, kernel
 from ..filters import blur
 from ..forest import FOLDS, Forest
 from ..lanes import AREA, SIDE, filled, load, store
@@ -23,7 +23,6 @@ from .examples import Example
 from .folds import Folds
 from .views import View, drawn_views
 
-F = np.float32
 RIM = SIDE // 2
 HELD_PIXELS = 12_000_000
 """Views are prepared in groups of this many pixels, which bounds the memory."""
@@ -32,7 +31,7 @@ BATCH_PIXELS, FEWEST_BATCHES = 400_000, 8
 
 
 class Lesson(NamedTuple):
-    """One view: the leaves reached, and uint8 (layer, y, x) of what their votes should give and how much that counts."""
+    """One view: the leaves reached, and uint8 (layer, y, x) of what they should give and how much that counts."""
 
     leaves: np.ndarray
     wanted: np.ndarray
@@ -89,7 +88,7 @@ class Refinery:
     def refined(self, forest: Forest, by_folds: bool, share: float = 1) -> Forest:
         """Fit all trees as one or, `by_folds`, each fold's trees by themselves on what they may see.
 
-        `forest` has the trees that the refinery was made for, and its leaves are the start. A `share` of the views is used.
+        `forest` has this refinery's trees, and its leaves are the start. A `share` of the views is used.
         """
         settings, maps, count = self.settings, forest.maps.astype(np.float32), ceil(share * len(self.views))
         teams = [(slice(fold, None, FOLDS), 1 << fold) for fold in range(FOLDS)] if by_folds else [(slice(None), 0)]
@@ -126,7 +125,7 @@ class Refinery:
             most = cv2.dilate(curvature, np.ones((SIDE, SIDE), np.uint8), anchor=(0, 0))
             return blur(error, settings.smooth), most[:: settings.stride, :: settings.stride].copy()
 
-        found = quiet.map("", errors, [(lesson, *team) for team in teams for lesson in batch])
+        found = quiet.map("", errors, [(lesson, *team) for team in teams for lesson in batch], brief=True)
         curvatures = np.zeros(len(maps), np.float32)
 
         def move(voter: int) -> None:
@@ -145,7 +144,7 @@ class Refinery:
                     maps.reshape(-1),
                 )
 
-        quiet.map("", move, range(settings.voting))
+        quiet.map("", move, range(settings.voting), brief=True)
 
 
 @kernel

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..compiling import kernel
+from ..compiling import F, U, kernel
 
-F, U = np.float32, np.uint64
 BINS = 64
 
 

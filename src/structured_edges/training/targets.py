@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..compiling import helper, kernel
+from ..compiling import F, U, helper, kernel
 from ..lanes import AREA, SIDE, add_where, board_at, empty_board, filled, load, store, total
 
-F = np.float32
 SIGNS, KMEANS, NONE = range(3)
 PCA_PATCHES = 256
 POWER_STEPS = 3
@@ -13,10 +12,10 @@ KMEANS_STEPS = 5
 
 
 @helper
-def random_below(state: np.ndarray, limit: int) -> int:
+def random_below(state: np.ndarray, limit: int) -> np.int64:
     """Step a 64-bit linear congruential generator, and scale its upper half."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(((state[0] >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+    state[0] = state[0] * U(6364136223846793005) + U(1442695040888963407)
+    return np.int64(((state[0] >> U(32)) * U(limit)) >> U(32))
 
 
 @kernel
@@ -79,7 +78,7 @@ def principal_components(
 
 @kernel
 def classify(components: np.ndarray, how: int, classes: int, out: np.ndarray) -> None:
-    """Sort the columns of `components` into classes: by the signs of the leading ones, then for KMEANS by Lloyd's steps."""
+    """Sort the columns of `components` into classes by the leading signs, and then for KMEANS by Lloyd's steps."""
     dimensions, n = components.shape
     for j in range(n):
         code = 0

@@ -103,7 +103,7 @@ class View:
 def drawn_views(
     examples: list[Example], settings: Settings, each: int, pixels: float, rim: int, rng: np.random.Generator
 ) -> Iterator[View]:
-    """Yield a view of every piece in turn, `each` times or until they and their `rim` of cells have that many pixels."""
+    """Yield a view of every piece in turn, `each` times or until, with a `rim` of cells, they have these `pixels`."""
     side = PIECE_CELLS * settings.shrink
     pieces = [piece for example in examples for piece in example.pieces(int(side / max(example.scale(settings))))]
     # Pieces with a boundary go first: there may be room for only a few.

@@ -20,8 +20,8 @@ def smallest_object(areas: np.ndarray) -> int:
     return int(max(4, min(np.median(areas) / 12, np.percentile(areas, 5) / 2))) if len(areas) else 10
 
 
-def best_merge(forest: Forest, holdout: Holdout, maps: list[np.ndarray]) -> float:
-    learnt = forest.learnt
+def best_merge(forest: Forest, holdout: Holdout) -> float:
+    learnt, maps = forest.learnt, holdout.maps(forest, holdout.votes(forest))
 
     def scored(job: tuple[Scene, np.ndarray]) -> list[ObjectScores]:
         (example, _, _), (edges, *foreground) = job

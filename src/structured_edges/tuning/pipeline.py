@@ -18,8 +18,9 @@ from .objects import best_merge, smallest_object
 TOLERANCE = 2.3
 """In pixels. It grows for objects over a hundred pixels across, which nobody outlines that exactly."""
 SCORED_PIXELS, TRIAL_PIXELS = 600_000, 150_000
-SCALE_LEAD, SHARPEN_LEAD, MULTISCALE_LEAD = 0.01, 0.002, 0.02
-"""The gain in held-out score for which the rule's scale is left, and for which each slower option is switched on."""
+SCALE_LEAD, SHARPEN_LEAD, SINGLE_LEAD, DOUBLE_LEAD = 0.01, 0.002, 0.006, 0.02
+"""The gain in held-out score for which the rule's scale is left, sharpening is on, or other sizes are used."""
+ALL_SIZES = (1, 2, 1)
 LIKELY = 0.35
 SNAP_STRENGTHS, SNAP_COST = (0.12, 0.4, 0.8), 0.01
 """A stronger pull also draws edges to noise, so it must gain this much for each unit."""
@@ -62,8 +63,9 @@ def tuned(
     if refinery is not None:
         forest = refinery.refined(forest, by_folds=True, share=0.25 if joint else 1)
     holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS / settings.scale**2 / (1 + quick), workers)
-    skipped = fixed if rules.sizes_vary(areas) and not quick else fixed | {"multiscale"}
-    forest = _validated(forest, holdout, skipped, tolerance, len(areas) > 0)
+    forest = _validated(forest, holdout, fixed, tolerance, rules.sizes_vary(areas) and not quick)
+    if len(areas):
+        forest = forest.changed(learnt=forest.learnt.changed(merge=best_merge(forest, holdout)))
     return refinery.refined(forest, by_folds=False) if refinery and joint else forest
 
 
@@ -88,8 +90,8 @@ def _best_scale(
     return max(scales, key=score)
 
 
-def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: float, has_objects: bool) -> Forest:
-    """Choose multiscale, sharpening, the threshold and the merge level, and keep the score."""
+def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: float, try_double: bool) -> Forest:
+    """Choose multiscale, sharpening and the threshold, and keep the score."""
 
     def variant(strength: float | None = None, **changes: object) -> Forest:
         learnt = forest.learnt if strength is None else forest.learnt.changed(snap_strength=strength)
@@ -97,10 +99,16 @@ def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: flo
 
     votes = holdout.votes(forest)
     plain = holdout.scores(variant(sharpen=0), votes).ods
-    if "multiscale" not in fixed and plain + MULTISCALE_LEAD < 1:
-        other_votes = holdout.votes(variant(multiscale=True))
-        if (ods := holdout.scores(variant(sharpen=0), other_votes).ods) > plain + MULTISCALE_LEAD:
-            forest, votes, plain = variant(multiscale=True), other_votes, ods
+    if not fixed & {"multiscale", "scale_weights"}:
+        # The preset adds half size, which is cheap and seldom harms. Double size costs four times the rest.
+        trials = [(False, SINGLE_LEAD)] + [(True, DOUBLE_LEAD)] * try_double
+        for multiscale, lead in trials:
+            other = variant(multiscale=multiscale, scale_weights=ALL_SIZES)
+            if plain + lead < 1:
+                other_votes = holdout.votes(other)
+                ods = holdout.scores(other.changed(settings=other.settings.changed(sharpen=0)), other_votes).ods
+                if ods > plain + lead:
+                    forest, votes, plain = other, other_votes, ods
     if forest.settings.leaves == "mean":
         sharp = {strength: holdout.scores(variant(strength, sharpen=2), votes).ods for strength in SNAP_STRENGTHS}
         strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)
@@ -115,7 +123,4 @@ def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: flo
     trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = round(float(trust * scores.threshold + (1 - trust) * max(scores.threshold, LIKELY)), 3)
     learnt = forest.learnt.changed(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance)
-    forest = forest.changed(learnt=learnt, curve=curve)
-    if not has_objects:
-        return forest
-    return forest.changed(learnt=learnt.changed(merge=best_merge(forest, holdout, holdout.maps(forest, votes))))
+    return forest.changed(learnt=learnt, curve=curve)

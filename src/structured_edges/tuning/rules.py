@@ -41,7 +41,7 @@ def typical_diameter(areas: np.ndarray) -> float | None:
 
 def sizes_vary(areas: np.ndarray) -> bool:
     """Say whether large objects are over six times as wide as small ones."""
-    return len(areas) > 0 and np.percentile(areas, 90) > 36 * np.percentile(areas, 10)
+    return len(areas) > 0 and bool(np.percentile(areas, 90) > 36 * np.percentile(areas, 10))
 
 
 def scales(diameter: float | None) -> list[float]:

@@ -35,7 +35,7 @@ def response():
     train, objects = driver.widget("Train or load"), driver.widget("Objects")
     measure("Start annotating", train.painting.start.click)
     layer = driver.viewer.layers.selection.active
-    layer.data = painted * (painted < 14)
+    layer.data = (painted * (painted < 14)).astype(layer.data.dtype)
     measure("napari alone: add such a layer", lambda: driver.viewer.add_image(np.zeros(painted.shape, np.float32)))
     driver.viewer.layers.pop()
     measure("napari alone: redraw the window", layer.refresh)

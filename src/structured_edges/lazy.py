@@ -14,6 +14,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from .detection.pipeline import Job
 from .progress import Workers
+from .scheduling import prepare_worker
 from .stack import Array
 from .windows import Box
 
@@ -32,6 +33,7 @@ class _Chunk:
     pieces: list[tuple[Box, Box]]
 
     def __call__(self, job: Job, *blocks: np.ndarray) -> np.ndarray:
+        prepare_worker()
         pixels = np.empty([axis.stop - axis.start for axis in self.held], blocks[0].dtype)
         for block, (taken, place) in zip(blocks, self.pieces, strict=True):
             pixels[place] = block[taken]

@@ -1,8 +1,14 @@
 """Computing with progress and cancelling, on local threads or on the current `distributed` client."""
 
+import ctypes
+import os
+import platform
 import sys
+import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +27,18 @@ def current_client() -> Any:
     with suppress(ValueError):
         return distributed.default_client()
     return None
+
+
+@cache
+def prepare_worker() -> None:
+    """Let glibc reuse our tiles' memory.
+
+    `distributed` starts its workers with MALLOC_TRIM_THRESHOLD_, which also makes glibc map every array of over 128 kB
+    afresh. That halves our speed. These are the thresholds that glibc reaches by itself in any other process.
+    """
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        for parameter, size in ((-3, 32 << 20), (-1, 64 << 20)):  # M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def _wait(client: Any, futures: list[Any], workers: Workers, stage: str) -> None:
@@ -46,6 +64,7 @@ def _itself(value: Any) -> Any:
 
 
 def _call(item: Any, function: Callable[[Any], Any]) -> Any:
+    prepare_worker()
     return function(item)
 
 
@@ -64,15 +83,16 @@ def computed(array: Array, workers: Workers, stage: str) -> np.ndarray:
     if (client := current_client()) is not None:
         from distributed import futures_of
 
-        array = client.persist(array)
+        with warnings.catch_warnings():
+            # The forest is in the graph on purpose: see `on_cluster`.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            array = client.persist(array)
         _wait(client, futures_of(array), workers, stage)
         return array.compute()
 
     def report(_key: Any, _result: Any, _graph: Any, state: dict[str, Any], _worker: Any) -> None:
         done = len(state["finished"])
         workers.report(stage, done, done + len(state["ready"]) + len(state["waiting"]) + len(state["running"]))
-
-    from concurrent.futures import ThreadPoolExecutor
 
     # Our own pool, so that no task is still writing when this returns or raises.
     with ThreadPoolExecutor(workers.threads, thread_name_prefix="structured-edges") as pool:

@@ -165,6 +165,7 @@ _AUTO = _REFINED.changed(
     code="outline",
     components=2,
     min_leaf=20,
+    balance=0.15,
     refine_views=16,
     refine_megapixels=16,
     refine_passes=2,

@@ -64,7 +64,7 @@ def test_paint_train_detect_thin(bench):
     assert "Open an image" in bench.train.hint.text()
     source = annotate(bench, **PLACE)
     painted = bench.viewer.layers.selection.active
-    assert (painted.mode, painted.data.dtype, painted.selected_label) == ("paint", np.int32, 14)
+    assert (painted.mode, painted.data.dtype, painted.selected_label) == ("paint", np.uint16, 14)
     assert "Train" in bench.train.hint.text()
     bench.press(bench.train.train)
     (edges,) = bench.results("edges")

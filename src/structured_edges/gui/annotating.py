@@ -62,7 +62,8 @@ def new_annotation(viewer: Any, subject: Subject) -> Labels:
             *(slice(start, min(start + PART_SIDE, n)) for start, n in zip(starts, subject.shape[-2:], strict=True)),
         )
         metadata[KEY]["corner"] = [axis.start for axis in box]
-    blank = blank_labels(tuple(axis.stop - axis.start for axis in box))
+    # For wider labels than these napari compiles a kernel, which holds up the window for seconds.
+    blank = blank_labels(tuple(axis.stop - axis.start for axis in box), np.uint16)
     if subject.channel_axis and not isinstance(blank, np.ndarray):
         raise InputError("To annotate so large an image, split its channels into layers first.")
     data, place = subject.laid_out(blank, box)

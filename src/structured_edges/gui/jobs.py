@@ -19,7 +19,7 @@ from ..errors import Cancelled, InputError, sentence
 from ..progress import Progress
 
 Work = Callable[[Progress], Any]
-POLL_MILLISECONDS = 15
+POLL_MILLISECONDS, POLLS_A_REDRAW = 15, 8
 COMPILING = "Getting ready; the first time, compiling takes about 20 seconds"
 
 
@@ -74,7 +74,7 @@ class Runner:
     def __init__(self) -> None:
         self.lanes: dict[str, Job] = {}
         self.message, self.failed = "", False
-        self._timer = QTimer()
+        self._timer, self._polls = QTimer(), 0
         self._timer.setInterval(POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
 
@@ -117,6 +117,8 @@ class Runner:
             self.say(str(error), True)
 
     def _poll(self) -> None:
+        self._polls += 1
+        before = list(self.lanes.values())
         for lane, job in list(self.lanes.items()):
             if job.thread.is_alive() or self.lanes.get(lane) is not job:
                 continue
@@ -127,4 +129,5 @@ class Runner:
                 self.attempt(job.done, job.result)
         if not self.lanes:
             self._timer.stop()
-        self.changed.emit()
+        if self._polls % POLLS_A_REDRAW == 0 or before != list(self.lanes.values()):
+            self.changed.emit()

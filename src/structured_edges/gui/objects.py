@@ -101,7 +101,8 @@ class ObjectsWidget(Panel):
 
         def work(progress: Any) -> tuple[np.ndarray, int]:
             progress("Cutting", 0, 0)
-            return (objects := found.objects(**limits)), int(objects.max())
+            count = int((objects := found.objects(**limits)).max())
+            return objects.astype(np.uint16) if count < 60_000 else objects, count  # napari draws 16 bits at once
 
         def done(result: tuple[np.ndarray, int]) -> None:
             if (layer := results.show(self.viewer, subject, results.OBJECTS, result[0], box)) is not None:

@@ -2,11 +2,12 @@
 
 import weakref
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from .. import guidance
+from .. import guidance, warming
 from ..annotations import Meaning, interpret
 from ..api.detection import as_forest as as_forest
 from ..api.detection import nms, planned
@@ -22,12 +23,16 @@ from ..progress import Progress, Workers
 from ..project import Entry, Project, area_mask
 from ..stack import Array, Stack, as_array, blank_labels, is_lazy
 from ..tuning.pipeline import TOLERANCE
-from ..warming import warm as warm
 from ..windows import Box
 from .keeping import Draft
 from .layers import Subject
 
 _levels: weakref.WeakKeyDictionary[Any, tuple[Any, Any]] = weakref.WeakKeyDictionary()
+
+
+def warm(progress: Progress) -> None:
+    import_module("pandas")  # napari would do this on the GUI thread, for the first Labels layer
+    warming.warm(progress)
 
 
 def _planned(subject: Subject, forest: Forest, **keywords: Any) -> tuple[Detection, Stack]:

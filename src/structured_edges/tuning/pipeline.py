@@ -18,7 +18,7 @@ from .objects import best_merge, smallest_object
 TOLERANCE = 2.3
 """In pixels. It grows for objects over a hundred pixels across, which nobody outlines that exactly."""
 SCORED_PIXELS, TRIAL_PIXELS = 600_000, 150_000
-SCALE_LEAD, SHARPEN_LEAD, SINGLE_LEAD, DOUBLE_LEAD = 0.01, 0.002, 0.006, 0.02
+SCALE_LEAD, SHARPEN_LEAD, SINGLE_LEAD, DOUBLE_LEAD = 0.01, 0.002, 0.015, 0.02
 """The gain in held-out score for which the rule's scale is left, sharpening is on, or other sizes are used."""
 ALL_SIZES = (1, 2, 1)
 LIKELY = 0.35

@@ -7,6 +7,8 @@ from scipy import ndimage
 
 import structured_edges as se
 from structured_edges import synthetic
+from structured_edges.levels import levels, spread
+from structured_edges.stack import Stack
 
 SCENE = (synthetic.nuclei((120, 150), 22, seed=1)[0] // 4).clip(0, 255).astype(np.uint8)
 
@@ -41,6 +43,13 @@ def test_one_scene_gives_the_same_edges(any_forest, form):
     edges = se.detect(FORMS[form](SCENE), any_forest)
     assert edges.dtype == np.float32
     np.testing.assert_allclose(edges, se.detect(SCENE, any_forest), atol=1e-5)
+
+
+def test_a_noisier_image_keeps_its_contrast(forest, nuclei, rng):
+    noisy = nuclei[0] + rng.normal(0, 40, nuclei[0].shape)
+    stack = Stack.of(noisy)
+    measured, found = spread(stack, forest.intake), levels(stack, forest.intake)
+    assert (found.low, found.span) == (measured.low, measured.high - measured.low)
 
 
 def test_faint_detail_is_not_cut_to_eight_bits(forest):

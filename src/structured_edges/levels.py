@@ -17,6 +17,7 @@ from .stack import Stack, is_lazy
 SLICES = 16
 BANDS, BAND_WIDTH, BANDED_ABOVE = 6, 192, 4096
 TAIL = 0.002
+NOISIER = 4
 
 
 @dataclass(frozen=True)
@@ -110,15 +111,15 @@ def spread(stack: Stack, intake: Intake) -> Spread:
 def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Levels:
     """Return the levels of a stack. One with little but noise keeps the noise as faint as it was in training."""
     low, median, high, noise = measured or spread(stack, intake)
-    # An image may be stretched until its noise is twice as strong as in training, but not if it is nothing else.
+    # An image may be stretched until its noise is NOISIER times as strong as in training, but not if it is nothing else.
     with np.errstate(all="ignore"):
         only_noise = np.nan_to_num(np.clip(2 - (high - low) / noise / 4, 0, 1))
-    span = np.maximum(high - low, intake.contrast * noise * (1 + only_noise))
+    span = np.maximum(high - low, intake.contrast * noise * (1 + (NOISIER - 1) * only_noise))
     for channel in np.flatnonzero(span == 0):
         # The sample is flat, but there may be something small that it missed.
         span[channel] = _furthest(stack, int(channel), median[channel]) or 1
-    emptiness = 1 - (high - low) / span
-    return Levels(low + emptiness * (median - intake.resting * span - low), span, median)
+    padded, centred = low - (span - (high - low)) * intake.resting, median - span * intake.resting
+    return Levels(padded + only_noise * (centred - padded), span, median)
 
 
 def _furthest(stack: Stack, channel: int, level: float) -> float:
@@ -148,6 +149,6 @@ def learnt(intake: Intake, measured: list[Spread], backgrounds: list[np.ndarray 
     if not varied.any():
         return intake
     span = (high - low)[varied]
-    contrast = np.percentile(span / np.maximum(noise[varied], span / 1000), 10) / 2
+    contrast = np.percentile(span / np.maximum(noise[varied], span / 1000), 10) / NOISIER
     resting = np.median((median - low)[varied] / span)
-    return intake.changed(contrast=float(np.clip(contrast, 8, 100)), resting=float(np.clip(resting, 0, 1)))
+    return intake.changed(contrast=float(np.clip(contrast, 4, 50)), resting=float(np.clip(resting, 0, 1)))

@@ -169,8 +169,7 @@ _AUTO = _REFINED.changed(
     refine_views=16,
     refine_megapixels=16,
     refine_passes=2,
-    multiscale=True,
-    scale_weights=(1, 3, 0),
+    scale_weights=(1, 2, 1),
 )
 PRESETS = {
     "auto": _AUTO,

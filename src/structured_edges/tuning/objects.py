@@ -13,7 +13,7 @@ from .holdout import Holdout, Scene
 
 MERGES = np.arange(1, 20) / 20
 PULL = 0.05
-"""The F1 that a level must gain, for each unit of distance from the edges' own threshold, to be preferred to it."""
+"""The F1 that a level must gain, for each unit of distance from the likely one, to be preferred to it."""
 
 
 def smallest_object(areas: np.ndarray) -> int:
@@ -41,4 +41,6 @@ def best_merge(forest: Forest, holdout: Holdout) -> float:
     f1 = ndimage.gaussian_filter1d([each.f1 for each in totals], 1.5, mode="nearest")
     # A few objects say little, so the fewer there are the harder the pull.
     pull = PULL + 3 / max(totals[0].true, 1)
-    return float(MERGES[np.argmax(f1 - pull * np.abs(MERGES - learnt.threshold))])
+    # Where there is background, the threshold suits edges against that. Those between objects are fainter.
+    likely = learnt.threshold / 2 if forest.has_foreground else learnt.threshold
+    return float(MERGES[np.argmax(f1 - pull * np.abs(MERGES - likely))])

@@ -6,7 +6,7 @@ from scipy import ndimage
 from ..forest import FOLDS, Forest
 from ..levels import Intake
 from ..progress import Workers
-from ..settings import Settings
+from ..settings import PRESETS, Settings
 from ..training.examples import Example
 from ..training.folds import Folds
 from ..training.pipeline import fit, grown
@@ -18,9 +18,10 @@ from .objects import best_merge, smallest_object
 TOLERANCE = 2.3
 """In pixels. It grows for objects over a hundred pixels across, which nobody outlines that exactly."""
 SCORED_PIXELS, TRIAL_PIXELS = 600_000, 150_000
-SCALE_LEAD, SHARPEN_LEAD, SINGLE_LEAD, DOUBLE_LEAD = 0.01, 0.002, 0.015, 0.02
-"""The gain in held-out score for which the rule's scale is left, sharpening is on, or other sizes are used."""
-ALL_SIZES = (1, 2, 1)
+SCALE_LEAD, SHARPEN_LEAD, DOUBLE_LEAD = 0.01, 0.002, 0.02
+"""The gain in held-out score for which the rule's scale is left, sharpening is on, or double size is added."""
+WITH_HALF = (1, 3, 0)
+"""Half size is cheap, and helps where objects are large enough. Double size costs four times the rest."""
 LIKELY = 0.35
 SNAP_STRENGTHS, SNAP_COST = (0.12, 0.4, 0.8), 0.01
 """A stronger pull also draws edges to noise, so it must gain this much for each unit."""
@@ -47,6 +48,10 @@ def tuned(
         holdout = Holdout(examples, folds, tolerance, TRIAL_PIXELS / scales[0] ** 2, workers)
         settings = settings.changed(scale=_best_scale(examples, intake, settings, scales, folds, holdout, rng))
 
+    sizes_free = not fixed & {"multiscale", "scale_weights"}
+    if sizes_free and rules.survives_halving(diameter, settings.scale):
+        settings = settings.changed(multiscale=True, scale_weights=WITH_HALF)
+
     validated = folds.enough(settings)
     trees = (
         grown(examples, intake, settings, folds, rng, workers)
@@ -63,7 +68,7 @@ def tuned(
     if refinery is not None:
         forest = refinery.refined(forest, by_folds=True, share=0.25 if joint else 1)
     holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS / settings.scale**2 / (1 + quick), workers)
-    forest = _validated(forest, holdout, fixed, tolerance, rules.sizes_vary(areas) and not quick)
+    forest = _validated(forest, holdout, fixed, tolerance, sizes_free and not quick and rules.sizes_vary(areas))
     if len(areas):
         forest = forest.changed(learnt=forest.learnt.changed(merge=best_merge(forest, holdout)))
     return refinery.refined(forest, by_folds=False) if refinery and joint else forest
@@ -99,16 +104,11 @@ def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: flo
 
     votes = holdout.votes(forest)
     plain = holdout.scores(variant(sharpen=0), votes).ods
-    if not fixed & {"multiscale", "scale_weights"}:
-        # The preset adds half size, which is cheap and seldom harms. Double size costs four times the rest.
-        trials = [(False, SINGLE_LEAD)] + [(True, DOUBLE_LEAD)] * try_double
-        for multiscale, lead in trials:
-            other = variant(multiscale=multiscale, scale_weights=ALL_SIZES)
-            if plain + lead < 1:
-                other_votes = holdout.votes(other)
-                ods = holdout.scores(other.changed(settings=other.settings.changed(sharpen=0)), other_votes).ods
-                if ods > plain + lead:
-                    forest, votes, plain = other, other_votes, ods
+    if try_double and plain + DOUBLE_LEAD < 1:
+        every_size = {"multiscale": True, "scale_weights": PRESETS["auto"].scale_weights}
+        other_votes = holdout.votes(variant(None, **every_size))
+        if (ods := holdout.scores(variant(sharpen=0), other_votes).ods) > plain + DOUBLE_LEAD:
+            forest, votes, plain = variant(None, **every_size), other_votes, ods
     if forest.settings.leaves == "mean":
         sharp = {strength: holdout.scores(variant(strength, sharpen=2), votes).ods for strength in SNAP_STRENGTHS}
         strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)

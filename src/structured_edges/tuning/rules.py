@@ -44,6 +44,11 @@ def sizes_vary(areas: np.ndarray) -> bool:
     return len(areas) > 0 and bool(np.percentile(areas, 90) > 36 * np.percentile(areas, 10))
 
 
+def survives_halving(diameter: float | None, scale: float) -> bool:
+    """Say whether an object would still fill a tree's patch at half the working size."""
+    return diameter is not None and diameter * scale >= 32
+
+
 def scales(diameter: float | None) -> list[float]:
     """Return the working scale that suits objects of this size, and then those worth trying against it."""
     if diameter is None:

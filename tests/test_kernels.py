@@ -124,7 +124,8 @@ def test_orientation():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_thinning_and_matching(seed):
+def test_thinning_and_matching(seed, monkeypatch):
+    monkeypatch.setattr(matching, "RUN_PIXELS", 10 ** (2 * seed))
     rng = np.random.default_rng(seed)
     edges, truth, levels = smooth(rng, 50, 60), rng.random((50, 60)) < 0.06, np.array([0.45, 0.5, 0.55])
     for level, counts in zip(levels, matching.boundary_counts(edges, [truth], 2.5, levels), strict=True):

@@ -111,7 +111,7 @@ def spread(stack: Stack, intake: Intake) -> Spread:
 def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Levels:
     """Return the levels of a stack. One with little but noise keeps the noise as faint as it was in training."""
     low, median, high, noise = measured or spread(stack, intake)
-    # An image may be stretched until its noise is NOISIER times as strong as in training, but not if it is nothing else.
+    # An image may be stretched until its noise is NOISIER times that of training, but not if it is nothing else.
     with np.errstate(all="ignore"):
         only_noise = np.nan_to_num(np.clip(2 - (high - low) / noise / 4, 0, 1))
     span = np.maximum(high - low, intake.contrast * noise * (1 + (NOISIER - 1) * only_noise))

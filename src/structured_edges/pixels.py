@@ -36,11 +36,6 @@ class Source:
         rows, columns = window.within(self.held)
         return self.stack.read(self.index, Window(rows.start, rows.stop, columns.start, columns.stop))
 
-    def loaded(self, window: Window) -> "Source":
-        """Return a source that holds this window in memory, and nothing else."""
-        window = window.clipped(self.shape)
-        return Source(Stack(self.raw(window)), (), self.intake, self.levels, self.shape, window)
-
     def missing(self, window: Window) -> np.ndarray | None:
         """Return where no channel has a finite value, or None for a dtype that always has."""
         return ~np.isfinite(self.raw(window)).any(axis=-1) if self.stack.data.dtype.kind == "f" else None

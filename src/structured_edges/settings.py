@@ -167,7 +167,7 @@ _AUTO = _REFINED.changed(
     min_leaf=20,
     balance=0.15,
     refine_views=16,
-    refine_megapixels=16,
+    refine_megapixels=5,
     refine_passes=2,
     scale_weights=(1, 2, 1),
 )

@@ -124,6 +124,11 @@ def test_live_follows_strokes_erasures_and_undo(bench):
     painted.undo()
     bench.settle()
     assert "out of date" in edges.name
+    bench.press(bench.train.train, wait=False)
+    painted.redo()  # while the forest is being trained
+    bench.settle()
+    assert bench.session.forest is not forests[-1]
+    assert "out of date" in edges.name
 
 
 def test_stroke_buttons_keys_and_overlay(bench):

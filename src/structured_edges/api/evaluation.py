@@ -1,6 +1,7 @@
 """`evaluate`."""
 
 import os
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -99,9 +100,9 @@ def evaluate(
         radius = share * float(np.hypot(*edges.shape[-2:])) if tolerance is None else tolerance
         if radius > MOST_TOLERANCE:
             raise InputError(f"The tolerance comes to {radius:.0f} pixels; give one of at most {MOST_TOLERANCE}.")
-        rows = []
+        rows, check = [], partial(workers.report, "Scoring", number, len(items))
         for index, truths, within in _slices(people, inside, edges.shape, meaning):
-            counts = Judge(truths, radius, within).counts(np.asarray(edges[index]), levels)
+            counts = Judge(truths, radius, within).counts(np.asarray(edges[index]), levels, check)
             matched = None
             if found is not None:
                 ours = whole_numbers(np.asarray(label_array(found, edges.shape, "objects")[index]))

@@ -1,5 +1,6 @@
 """An edge map and people's boundaries to counts of matched pixels at each threshold, by the Berkeley protocol."""
 
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from ..compiling import U, kernel
 
 FAINTEST = 1e-6
+RUN_PIXELS = 4_000_000
+Check = Callable[[], None]
+"""Called now and then. What it raises stops the work."""
 
 
 def thresholds(count: int) -> np.ndarray:
@@ -29,7 +33,8 @@ def _removable() -> np.ndarray:
 class Candidates:
     """The pixels of an edge map that reach the lowest threshold, and which of them each thinned map keeps."""
 
-    def __init__(self, edges: np.ndarray, levels: np.ndarray, radius: float) -> None:
+    def __init__(self, edges: np.ndarray, levels: np.ndarray, radius: float, check: Check = lambda: None) -> None:
+        self.check = check
         self.rim, self.shape = int(min(radius, max(edges.shape))) + 1, edges.shape
         padded = np.pad(edges, self.rim)
         self.width = padded.shape[1]
@@ -38,7 +43,9 @@ class Candidates:
         self.places = places[np.argsort(-padded.ravel()[places], kind="stable")]
         self.sizes = np.searchsorted(-padded.ravel()[self.places].astype(float), -levels.astype(edges.dtype), "right")
         self.kept = np.zeros((len(levels), len(places)), bool)
-        _thin_all(self.places, self.sizes, self.width, _removable(), np.zeros(padded.size, np.uint8), self.kept)
+        scratch = np.zeros(padded.size, np.uint8)
+        for run in self._runs():
+            _thin_all(self.places, self.sizes[run], self.width, _removable(), scratch, self.kept[run])
         self.numbers = np.full(padded.size, -1, np.int32)
         useful = np.flatnonzero(self.kept.any(axis=0))
         self.numbers[self.places[useful]] = useful
@@ -46,17 +53,29 @@ class Candidates:
         near = np.argsort(dy**2 + dx**2, kind="stable")[: np.sum(dy**2 + dx**2 <= radius**2)]
         self.steps = (dy * self.width + dx)[near]
 
+    def _runs(self) -> Iterator[slice]:
+        """Yield the thresholds a few at a time, so that a large image can be cancelled."""
+        step = max(1, RUN_PIXELS // (len(self.places) + 1))
+        for start in range(0, len(self.sizes), step):
+            self.check()
+            yield slice(start, start + step)
+
     def match(self, truth: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Mark in `right` the candidates that match this person at each threshold. Return which true pixels do."""
         places = np.flatnonzero(np.pad(truth, self.rim))
         found = np.zeros((len(self.kept), len(places)), bool)
-        _match_all(*_neighbours(places, self.steps, self.numbers), self.sizes, self.kept, right, found)
+        trues, candidates = _neighbours(places, self.steps, self.numbers)
+        for run in self._runs():
+            left = _match_all(trues, candidates, self.sizes[run], self.kept[run], right[run], found[run])
+            trues, candidates = trues[:left], candidates[:left]
         return found
 
 
-def boundary_counts(edges: np.ndarray, truths: list[np.ndarray], radius: float, levels: np.ndarray) -> np.ndarray:
+def boundary_counts(
+    edges: np.ndarray, truths: list[np.ndarray], radius: float, levels: np.ndarray, check: Check = lambda: None
+) -> np.ndarray:
     """Return int64 (threshold, 4): true pixels found, true pixels, predictions that are right, predictions."""
-    candidates = Candidates(edges, levels, radius)
+    candidates = Candidates(edges, levels, radius, check)
     right = np.zeros_like(candidates.kept)
     counts = np.zeros((len(levels), 4), np.int64)
     for truth in truths:
@@ -143,8 +162,11 @@ def _neighbours(places: np.ndarray, steps: np.ndarray, numbers: np.ndarray) -> t
 @kernel
 def _match_all(
     trues: np.ndarray, candidates: np.ndarray, sizes: np.ndarray, kept: np.ndarray, right: np.ndarray, found: np.ndarray
-) -> None:
-    """Match one to one at each threshold: nearest pairs first, then along augmenting paths until no more can be."""
+) -> np.int64:
+    """Match one to one at each threshold: nearest pairs first, then along augmenting paths until no more can be.
+
+    The pairs whose candidate reaches the last threshold are moved to the front. Return their number.
+    """
     n_true, pairs = found.shape[1], np.int64(len(trues))
     mate, taken = np.empty(kept.shape[1], np.int32), np.empty(n_true, np.int32)
     head, following = np.empty(kept.shape[1], np.int32), np.empty(pairs, np.int32)
@@ -192,3 +214,4 @@ def _match_all(
         for t in range(n_true):
             if taken[t] >= 0:
                 found[level, t], right[level, taken[t]] = True, True
+    return pairs

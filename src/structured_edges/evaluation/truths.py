@@ -7,7 +7,7 @@ import numpy as np
 
 from ..annotations import Truth, distance_to
 from ..errors import InputError
-from .matching import boundary_counts, thin, verdicts
+from .matching import Check, boundary_counts, thin, verdicts
 
 
 class Judge:
@@ -21,8 +21,8 @@ class Judge:
             self.scored &= distance_to(~mask) > radius + 1
         self.lines = [(thin(t.boundaries()) if t.regions.any() else t.boundaries()) & self.scored for t in truths]
 
-    def counts(self, edges: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        return boundary_counts(edges * self.scored, self.lines, self.radius, levels)
+    def counts(self, edges: np.ndarray, levels: np.ndarray, check: Check = lambda: None) -> np.ndarray:
+        return boundary_counts(edges * self.scored, self.lines, self.radius, levels, check)
 
     def verdicts(self, edges: np.ndarray, threshold: float) -> np.ndarray:
         return verdicts(edges * self.scored, self.lines[0], self.radius, threshold)

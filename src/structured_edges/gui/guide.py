@@ -109,7 +109,7 @@ class Guide(QWidget):
         keywords = replace(session.preview.options, scope=SLICE).keywords(subject, forest)
 
         def done(result: tuple[np.ndarray, str]) -> None:
-            results.show(viewer, subject, results.ERRORS, result[0], box)
+            session.show(subject, results.ERRORS, result[0], box)
             if (edges := results.find(viewer, subject, results.EDGES)) is not None:
                 edges.visible = False
             session.runner.say(result[1] + " The forest learnt from these labels, so this flatters it." * bool(own))
@@ -127,7 +127,7 @@ class Guide(QWidget):
         box = covered(subject, viewer, SLICE, quick=not go or subject.lazy)
 
         def done(result: tuple[np.ndarray, list[tuple[int, int]]]) -> None:
-            if results.show(viewer, subject, results.DOUBT, result[0], box) is None or not go:
+            if session.show(subject, results.DOUBT, result[0], box) is None or not go:
                 return
             if not (places := result[1]):
                 return session.runner.say("The trees agree wherever this slice is not painted.")

@@ -105,7 +105,7 @@ class ObjectsWidget(Panel):
             return objects.astype(np.uint16) if count < 60_000 else objects, count  # napari draws 16 bits at once
 
         def done(result: tuple[np.ndarray, int]) -> None:
-            if (layer := results.show(self.viewer, subject, results.OBJECTS, result[0], box)) is not None:
+            if (layer := self.session.show(subject, results.OBJECTS, result[0], box)) is not None:
                 results.keep_edits(layer)
                 self._shown = result[0]
                 self.runner.say(f"{result[1]:,} object{'s' * (result[1] != 1)}.")

@@ -107,7 +107,7 @@ class Preview:
         self.subject, self._box, self._quick = subject, box, quick
 
         def done(edges: Any) -> None:
-            results.show(session.viewer, subject, results.EDGES, edges, box)
+            session.show(subject, results.EDGES, edges, box)
             self._apply_threshold()
             if box[-2:] != subject.whole()[-2:]:
                 session.runner.say(f"Edges follow the view, at full resolution, up to {VIEW_SIDE} pixels across.")

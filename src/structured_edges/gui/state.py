@@ -11,6 +11,7 @@ from qtpy.QtCore import QTimer
 
 from ..errors import InputError
 from ..forest import Forest
+from ..windows import Box
 from . import results
 from .annotating import Item, take_brush, watch
 from .jobs import COMPILING, Runner
@@ -41,6 +42,8 @@ class Session:
         self.forest_source: str | None = None
         """The file or bundled name that holds this forest, if any does."""
         self.loaded = False
+        self.outdated = False
+        """Whether the annotation has changed since the forest was trained from it."""
         self.limits: dict[str, Any] = {}
         """The arguments of `segment` that the user has moved from the forest's own."""
         self.runner = Runner()
@@ -82,9 +85,22 @@ class Session:
             self.limits.clear()
             self.preview.reset()
         self.forest, self.forest_source, self.loaded = forest, source, source is not None
+        self.outdated = False
         results.mark_stale(self.viewer)
         self.preview.adopt(forest)
         self.forest_changed.emit()
+
+    def outdate(self) -> None:
+        self.outdated = not self.loaded
+        if self.outdated:
+            results.mark_stale(self.viewer)
+
+    def show(self, subject: Subject, role: str, data: Any, box: Box) -> Layer | None:
+        """Show a result of the forest, marked if that is out of date."""
+        layer = results.show(self.viewer, subject, role, data, box)
+        if self.outdated:
+            results.mark_stale(self.viewer)
+        return layer
 
     def enlist(self, labels: Labels, unpainted: str | None) -> Item:
         """Put the current image in the training set, with these labels."""

@@ -7,7 +7,6 @@ from qtpy.QtCore import QTimer
 
 from ..errors import InputError
 from ..settings import BUNDLED
-from . import results
 from .advanced import Advanced
 from .controls import Fold, ask_to_open, ask_to_save, check, choice, form, listen, row, text
 from .guide import Guide
@@ -68,7 +67,7 @@ class TrainWidget(Panel):
         listen(self._painted, session.edited)
         listen(self._set_changed, session.items_changed)
         listen(self._advise, session.subject_changed, session.forest_changed)
-        self._set: list[Any] = []
+        self._set = self._training_set()
         self._advise()
 
     def shut(self) -> None:
@@ -76,40 +75,43 @@ class TrainWidget(Panel):
         self._timer.stop()
         super().shut()
 
-    def _advise(self) -> None:
+    def _advice(self) -> str:
         session, item = self.session, self.session.item
         if session.subject is None:
-            advice = "Open an image, or a sample from File ▸ Open Sample."
-        elif item is None:
-            advice = "Press Start annotating, or choose labels that you have."
-            advice = "Find edges in “Detect”, or annotate this image too." if session.forest else advice
-        elif item.unpainted is None:
-            advice = "Say what the unpainted pixels are."
-        elif session.forest and not self._edited:
-            advice = "Paint where the edges are wrong, or go on to “Objects”."
-        elif self._edited or "highest" in notes(item.labels) or item.unpainted != "unlabelled":
-            advice = (
-                "Press N for each new object. After about a dozen, Train."
-                if not session.forest
-                else "Press Train, or tick Live."
+            return "Open an image, or a sample from File ▸ Open Sample."
+        if item is None and session.forest:
+            return "Find edges in “Detect”, or annotate this image too."
+        if item is None:
+            return "Press Start annotating, or choose labels that you have."
+        if item.unpainted is None:
+            return "Say what the unpainted pixels are."
+        if session.forest:
+            return (
+                "Press Train, or tick Live."
+                if self._edited
+                else "Paint where the edges are wrong, or go on to “Objects”."
             )
-            advice = advice if item.unpainted == "unlabelled" else "Press Train."
-        else:
-            advice = "Fill in one whole object with the brush."
-        self.hint.setText(advice)
+        if item.unpainted != "unlabelled" or notes(item.labels).get("background_label") != 1:
+            return "Press Train."
+        if "highest" in notes(item.labels):
+            return "Press N for each new object. After about a dozen, Train."
+        return "Fill in one whole object with the brush."
+
+    def _advise(self) -> None:
+        self.hint.setText(self._advice())
+
+    def _training_set(self) -> list[Any]:
+        return [(item.subject, item.labels, item.unpainted, item.areas) for item in self.session.items]
 
     def _set_changed(self) -> None:
-        now = [(item.subject, item.labels, item.unpainted, item.areas) for item in self.session.items]
+        now = self._training_set()
         if now != self._set:
             self._set = now
-            if self.live.isChecked():
-                self._retrain()
-        self._advise()
+            self._painted()
 
     def _painted(self) -> None:
         self._edited = True
-        if not self.session.loaded:
-            results.mark_stale(self.viewer)
+        self.session.outdate()
         self._advise()
         self._retrain()
 
@@ -131,6 +133,8 @@ class TrainWidget(Panel):
 
         def done(forest: Any) -> None:
             self.session.use(forest)
+            if self._edited:
+                self.session.outdate()
             self.bundled.setCurrentIndex(0)
             if self.session.subject is not None:
                 self.session.preview.show(self.session.subject, quick=True)
@@ -145,9 +149,8 @@ class TrainWidget(Panel):
     def _load(self, source: str | None) -> None:
         def done(forest: Any) -> None:
             self.live.setChecked(False)
-            self.session.use(forest, source)
             self._edited = False
-            self._advise()
+            self.session.use(forest, source)
             if self.session.subject is not None:
                 self.session.preview.show(self.session.subject, quick=True)
 

@@ -44,6 +44,7 @@ def paint_dozen(viewer, train, truth):
         train.painting.next_object.click()
         layer = viewer.layers.selection.active
         layer.data_setitem(np.nonzero(truth == value), layer.selected_label)
+    settle(viewer)
 
 
 if __name__ == "__main__":

@@ -215,6 +215,7 @@ def test_several_images(bench):
     assert same(bench.session.forest, se.train([IMAGE, IMAGE * 2], labels, **options))
     painting.listing.setCurrentRow(0)
     assert bench.train.picker.image.layer.data is IMAGE
+    assert [layer.visible for layer in bench.viewer.layers] == [True, True, False, False, False]
     bench.press(painting.remove)
     bench.press(bench.train.train)
     assert painting.listing.count() == 1

@@ -28,7 +28,9 @@ def text(content: str = "") -> QLabel:
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # a long word must not widen it
+    policy.setHeightForWidth(True)
+    label.setSizePolicy(policy)
     return label
 
 
@@ -171,7 +173,7 @@ class LayerBox(QComboBox):
         self.clear()
         self._listed = [None] * bool(self._nothing) + [layer for layer in self._layers if self._offered(layer)]
         self.addItems([self._nothing if layer is None else layer.name for layer in self._listed])
-        self.select(before)
+        self.select(before if before in self._listed or self._nothing or not self._listed else self._listed[-1])
         self.blockSignals(False)
         if self.layer is not before:
             self.chosen.emit()

@@ -138,6 +138,7 @@ class Painting(QWidget):
     def _row_chosen(self, number: int) -> None:
         if not self._updating and number >= 0:
             self.session.choose(self.session.items[number].subject)
+            self.session.reveal()
 
     def _values_chosen(self) -> None:
         if not self._updating and self.labels.layer is not None:

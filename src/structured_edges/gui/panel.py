@@ -123,6 +123,8 @@ class Panel(QWidget):
         self.message.setVisible(bool(message))
         if message != self.message.text():
             self.message.setText(message)
+            self.message.setMinimumHeight(0)
+            self.message.setMinimumHeight(max(0, min(self.message.heightForWidth(self.width() - 24), 300)))
             self.message.setStyleSheet(
                 "border-left: 3px solid #e0533d; padding-left: 4px" if self.runner.failed else ""
             )

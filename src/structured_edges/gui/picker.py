@@ -31,6 +31,7 @@ class Picker(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._form)
         self.image.chosen.connect(self._image_chosen)
+        self.image.activated.connect(lambda _: session.reveal())
         self.channels.currentIndexChanged.connect(self._channels_chosen)
         self.others.itemChanged.connect(self._channels_chosen)
         listen(self._show, session.subject_changed)

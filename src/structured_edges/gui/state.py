@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from napari.layers import Labels, Layer
+from napari.layers import Image, Labels, Layer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
@@ -15,7 +15,7 @@ from ..windows import Box
 from . import results
 from .annotating import Item, take_brush, watch
 from .jobs import COMPILING, Runner
-from .layers import Subject
+from .layers import Subject, notes
 from .preview import Preview
 
 KEYS = {"N": None, "G": "background_label", "S": "boundary_label"}
@@ -78,6 +78,22 @@ class Session:
                 self.item.subject = subject
                 self.items_changed.emit()
             self.subject_changed.emit()
+
+    def reveal(self) -> None:
+        """Show the current image with its annotation and results, and hide those of the others in the training set."""
+        if self.subject is None:
+            return
+        layers = self.viewer.layers
+        others = [layer for item in self.items if item is not self.item for layer in (item.labels, item.areas) if layer]
+        for layer in layers:
+            source = results.source_of(layer, notes(layer).get("role", ""))
+            covers = (
+                source is None and isinstance(layer, Image) and layers.index(layer) > layers.index(self.subject.layer)
+            )
+            if layer in self.subject.layers or (self.item and layer is self.item.labels):
+                layer.visible = True
+            elif covers or layer in others or source not in (None, self.subject.layer):
+                layer.visible = False
 
     def use(self, forest: Forest, source: str | None = None) -> None:
         """Change the forest. What the user chose stays across retraining, but not to or from a loaded forest."""

@@ -4,7 +4,6 @@ import ctypes
 import os
 import platform
 import sys
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -81,11 +80,11 @@ def on_cluster(
 def computed(array: Array, workers: Workers, stage: str) -> np.ndarray:
     """Compute a dask array."""
     if (client := current_client()) is not None:
+        from dask import config
         from distributed import futures_of
 
-        with warnings.catch_warnings():
-            # The forest is in the graph on purpose: see `on_cluster`.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        # The forest is in the graph on purpose: see `on_cluster`.
+        with config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
             array = client.persist(array)
         _wait(client, futures_of(array), workers, stage)
         return array.compute()

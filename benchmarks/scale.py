@@ -77,7 +77,7 @@ def files():
 def cluster():
     from distributed import Client
 
-    stored(8192)
+    stored(16_384)
     seconds = {}
     for workers in (1, 2):
         with Client(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:

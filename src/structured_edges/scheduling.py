@@ -58,6 +58,13 @@ def _wait(client: Any, futures: list[Any], workers: Workers, stage: str) -> None
         raise
 
 
+def _forest_in_graph() -> Any:
+    """Keep dask from warning of what we do on purpose: see `on_cluster`."""
+    from dask import config
+
+    return config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
+
+
 def _itself(value: Any) -> Any:
     return value
 
@@ -72,7 +79,10 @@ def on_cluster(
 ) -> list[Any]:
     """Return `function` of each item. The function is a task's result, so it reaches each worker once, and can be
     made again if a worker dies, which scattered data cannot."""
-    futures = client.map(_call, items, function=client.submit(_itself, function, pure=False), pure=False)
+    if not items:
+        return []
+    with _forest_in_graph():
+        futures = client.map(_call, items, function=client.submit(_itself, function, pure=False), pure=False)
     _wait(client, futures, workers, stage)
     return client.gather(futures)
 
@@ -80,11 +90,9 @@ def on_cluster(
 def computed(array: Array, workers: Workers, stage: str) -> np.ndarray:
     """Compute a dask array."""
     if (client := current_client()) is not None:
-        from dask import config
         from distributed import futures_of
 
-        # The forest is in the graph on purpose: see `on_cluster`.
-        with config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        with _forest_in_graph():
             array = client.persist(array)
         _wait(client, futures_of(array), workers, stage)
         return array.compute()

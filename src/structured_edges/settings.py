@@ -177,7 +177,7 @@ PRESETS = {
     "photos": _REFINED.changed(
         near_pairs=1000,
         far_pairs=3000,
-        trees=10,
+        trees=8,
         patches=400_000,
         views=2,
         jitter=0.15,
@@ -189,7 +189,7 @@ PRESETS = {
         balance=0.05,
         stride=4,
         refine=60,
-        refine_views=12,
+        refine_views=16,
         refine_megapixels=1000,
         refine_passes=1,
         gain=2.2,

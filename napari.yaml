@@ -18,6 +18,9 @@ contributions:
     - id: napari-structured-edges.files
       title: Process files
       python_name: structured_edges.gui.folder:FolderWidget
+    - id: napari-structured-edges.reader
+      title: Open a project or forest
+      python_name: structured_edges.gui.launch:reader
     - id: napari-structured-edges.tissue
       title: Open the tissue sample
       python_name: structured_edges.gui.samples:tissue
@@ -44,6 +47,9 @@ contributions:
       display_name: Objects
     - command: napari-structured-edges.files
       display_name: Process files
+  readers:
+    - command: napari-structured-edges.reader
+      filename_patterns: ["*.project", "*.forest"]
   menus:
     napari/layers/annotate:
       - command: napari-structured-edges.train

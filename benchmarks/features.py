@@ -94,11 +94,11 @@ def through_widgets(driver, image, labels, painted):
         "nms": thin.thin,
         "segment": objects.find_objects,
         "evaluate": train.guide.compare,
-        "save": train.save,
+        "save": train.shelf.save,
     }
     times = {name: driver.run(button.click) for name, button in buttons.items()}
     driver.run(driver.viewer.layers.clear)
-    return times | {"load": driver.run(train.load.click)}
+    return times | {"load": driver.run(train.shelf.load.click)}
 
 
 def table(cases):

@@ -79,6 +79,19 @@ def most_matches(first, second, radius):
     return int((maximum_bipartite_matching(sparse.csr_array(near)) >= 0).sum())
 
 
+def merge_strengths(count, pairs, sums, lengths):
+    """Merge across the border of least mean strength until none is left."""
+    owners, strengths = np.arange(count), []
+    while True:
+        ends = np.sort(owners[pairs], axis=1)
+        borders = {(a, b): (ends == [a, b]).all(axis=1) for a, b in ends if a != b}
+        if not borders:
+            return strengths
+        strength, (a, b) = min((sums[own].sum() / lengths[own].sum(), pair) for pair, own in borders.items())
+        strengths.append(strength)
+        owners[owners == b] = a
+
+
 def impurity(classes, entropy):
     shares = np.unique(classes, return_counts=True)[1] / max(len(classes), 1)
     return len(classes) * (-(shares * np.log(shares)).sum() if entropy else 1 - (shares**2).sum())

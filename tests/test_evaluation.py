@@ -69,6 +69,23 @@ def test_splits_and_merges():
     assert (scores.matched, scores.splits, scores.merges, scores.f1) == (1, 1, 1, 0.25)
 
 
+def test_a_segmentation_is_scored_by_its_outlines_and_objects():
+    with pytest.raises(se.InputError, match="label image"):
+        se.evaluate(LABELS, LABELS, unpainted="background")
+    scores = se.evaluate(LABELS * 7, LABELS, unpainted="background", objects=True)
+    assert (scores.ods, scores.objects.matched, scores.objects.f1) == (1, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("painted", "volume", "matched"), [(np.s_[:], False, 12), (np.s_[:], True, 0), (np.s_[::2], True, 6)]
+)
+def test_objects_of_a_volume_are_matched_in_3d(painted, volume, matched):
+    found = LABELS + 2 * np.arange(6)[:, None, None]  # right in each slice, but not joined between them
+    truth = np.zeros_like(found)
+    truth[painted] = LABELS
+    assert se.evaluate(found, truth, unpainted="background", objects=True, volume=volume).objects.matched == matched
+
+
 def test_reports_keep_names_as_text():
     scores = se.evaluate([line(39)], [LABELS], unpainted="background", names=['=cmd|"a,b"'])
     assert [row["name"] for row in csv.DictReader(scores.to_csv().splitlines())][1] == '\'=cmd|"a,b"'

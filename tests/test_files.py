@@ -1,6 +1,7 @@
 """Files and folders, through the command."""
 
 import csv
+import errno
 import json
 import os
 import signal
@@ -14,12 +15,12 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from forms import APART, IMAGES, LABEL_FORMS, NUCLEI, USELESS_LABELS
 from ome_zarr.io import parse_url
 from ome_zarr.reader import Reader
 from ome_zarr.writer import write_image
 from PIL import Image
 from scenes import SMALL, same
-from test_inputs import FORMS
 
 import structured_edges as se
 from structured_edges import synthetic
@@ -63,12 +64,73 @@ def test_formats_give_the_librarys_result(name, forest):
     )
 
 
-@pytest.mark.parametrize("form", ["offset", "int16", "tiny floats", "big-endian"])
-def test_dtypes_in_files(form, forest):
-    scene = (IMAGE // 4).clip(0, 255).astype(np.uint8)
-    tifffile.imwrite("a.tif", FORMS[form](scene))
-    detect("a.tif", "-o", "b.tif")
-    np.testing.assert_allclose(tifffile.imread("b.tif"), se.detect(scene, forest), atol=1e-5)
+def as_tiff(path, array):
+    colour = array.ndim == 3 and array.shape[-1] in (3, 4)
+    tifffile.imwrite(path, np.asarray(array), photometric="rgb" if colour else "minisblack")
+
+
+@pytest.mark.parametrize("case", IMAGES)
+def test_images_as_people_have_them(case):
+    image, axis, forest = IMAGES[case]
+    as_tiff("a.tif", image)
+    assert detect("a.tif", "-o", "b.tif", *[f"--channel-axis={axis}"] * (axis is not None), forest=forest) == 0
+    wanted = se.detect(image, forest, channel_axis=axis)
+    np.testing.assert_array_equal(tifffile.imread("b.tif").reshape(wanted.shape), wanted)
+
+
+def train(labels):
+    as_tiff("a.tif", NUCLEI)
+    path = "labels.png" if labels.dtype == np.uint8 else "labels.tif"
+    iio.imwrite(path, labels) if labels.dtype == np.uint8 else as_tiff(path, labels)
+    return main(["train", "a.tif", path, "--unpainted", "background", "-o", "new.forest", *QUICK])
+
+
+@pytest.mark.parametrize("form", LABEL_FORMS)
+def test_labels_as_people_have_them(form):
+    assert train(LABEL_FORMS[form](APART)) == 0
+    assert same(se.load("new.forest"), se.train(NUCLEI, APART, unpainted="background", **SMALL))
+
+
+@pytest.mark.parametrize(("labels", "message"), USELESS_LABELS)
+def test_useless_labels_say_what_to_fix(labels, message, capsys):
+    assert train(labels) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_masks_saved_as_jpeg_are_refused(capsys):
+    as_tiff("a.tif", NUCLEI)
+    iio.imwrite("mask.jpg", np.uint8(255) * (APART > 0))
+    assert main(["train", "a.tif", "mask.jpg", "--unpainted", "background", "-o", "new.forest"]) == 2
+    assert "JPEG" in capsys.readouterr().err
+
+
+def test_choosing_channels(forest, capsys):
+    stains = np.stack([IMAGE[::-1], IMAGE, IMAGE[:, ::-1]])
+    tifffile.imwrite("a.tif", stains, imagej=True, metadata={"axes": "CYX"})
+    tifffile.imwrite("labels.tif", LABELS)
+    assert detect("a.tif", "-o", "b.tif") == detect("a.tif", "-o", "b.tif", "--channels", "3") == 1
+    said = capsys.readouterr().err
+    assert all(part in said for part in ("a.tif has 3: choose among them", "no channel 3"))
+    assert detect("a.tif", "-o", "b.tif", "--channels", "1") == 0
+    np.testing.assert_array_equal(tifffile.imread("b.tif"), se.detect(IMAGE, forest))
+    assert main(["train", "a.tif", "labels.tif", "--unpainted=background", "--channels=2,1", "-o", "g", *QUICK]) == 0
+    assert same(se.load("g"), se.train(stains[[2, 1]], LABELS, unpainted="background", channel_axis=0, **SMALL))
+
+
+@pytest.mark.parametrize("lazy_bytes", [1 << 28, 0])
+def test_frames_saved_one_at_a_time_are_a_stack(lazy_bytes, monkeypatch):
+    monkeypatch.setattr(tiff, "LAZY_BYTES", lazy_bytes)
+    for frame in FILM[0]:
+        tifffile.imwrite("a.tif", frame, append=True)
+    np.testing.assert_array_equal(se.read_image("a.tif").data, FILM[0])
+
+
+def test_what_is_passed_over_is_named(capsys):
+    tifffile.imwrite("in/a.tif", IMAGE)
+    for name in ("b.czi", "notes.txt"):
+        open(f"in/{name}", "w").close()
+    assert detect("in", "-o", "in/out") == 0
+    assert "Passed over 1 of other formats, or subfolders, such as b.czi" in capsys.readouterr().out
 
 
 def test_colour_files():
@@ -205,7 +267,7 @@ def test_nothing_of_the_users_is_overwritten(capsys):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs signals")
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (9, -9)])
 def test_an_interrupted_run_leaves_nothing_that_looks_complete(sent, code, tmp_path):
     zarr.create_array("in/a.zarr", shape=(16_000, 16_000), dtype="u1", chunks=(1024, 1024))[:100, :130] = IMAGE // 8
     words = [
@@ -247,11 +309,27 @@ def test_segment_with_a_table(forest):
     assert rows[0]["image"] == "'=a.tif"
 
 
+@pytest.mark.parametrize("failing", [(tiff, "write"), (csv, "writer")])
+def test_a_full_disk_keeps_the_earlier_objects_and_table(failing, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def contents():
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    tifffile.imwrite("in/a.tif", IMAGE)
+    se.process("in", "f.forest", "out", objects=True, table=True)
+    before = contents()
+    monkeypatch.setattr(*failing, full)
+    assert se.process("in", "f.forest", "out", objects=True, table=True, min_size=250).failed
+    assert contents() == before
+
+
 def test_train_pairs_by_name_and_equals_the_library(capsys):
     tifffile.imwrite("in/A.tif", IMAGE)
     tifffile.imwrite("in/b.tif", IMAGE[::-1])
     tifffile.imwrite("in/lonely.tif", IMAGE)
-    tifffile.imwrite("in/b_labels.tif", LABELS[::-1])
+    tifffile.imwrite("in/b_cp_masks.tif", LABELS[::-1])
     palette = Image.fromarray(LABELS.astype(np.uint8))
     palette.putpalette(np.random.default_rng(0).integers(256, size=768).tolist())
     palette.save("in/a_masks.png")
@@ -280,6 +358,12 @@ def test_evaluate(capsys, forest):
         assert (said := json.loads(capsys.readouterr().out))["ODS"] == pytest.approx(wanted.ods)
     assert said["object F1"] == wanted.objects.f1
     assert iio.imread("curve.png").std() > 0
+    main(["segment", "in", "--forest", "f.forest", "-o", "objects"])
+    assert main(["evaluate", "objects", *common]) == 2
+    assert "--objects" in capsys.readouterr().err
+    assert main(["evaluate", "objects", *common, "--objects"]) == 0
+    assert (said := json.loads(capsys.readouterr().out))["object F1"] == wanted.objects.f1
+    assert said["ODS"] > 0.9
 
 
 def test_info(capsys):

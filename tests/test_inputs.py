@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from forms import APART, FORMS, LABEL_FORMS, NUCLEI, SCENE, USELESS_LABELS
 from scenes import SMALL, same
 from scipy import ndimage
 
@@ -9,33 +10,6 @@ import structured_edges as se
 from structured_edges import synthetic
 from structured_edges.levels import levels, spread
 from structured_edges.stack import Stack
-
-SCENE = (synthetic.nuclei((120, 150), 22, seed=1)[0] // 4).clip(0, 255).astype(np.uint8)
-
-
-def read_only(array):
-    array = array.copy()
-    array.flags.writeable = False
-    return array
-
-
-FORMS = {
-    "12 bits": lambda a: a.astype(np.uint16) * 16,
-    "offset": lambda a: a.astype(np.uint16) + 32768,
-    "int16": lambda a: a.astype(np.int16) - 100,
-    "int64": lambda a: a.astype(np.int64) + 10**12,
-    "tiny floats": lambda a: a * 1e-30,
-    "huge floats": lambda a: a * 1e200,
-    "float16": lambda a: a.astype(np.float16),
-    "float32": lambda a: a.astype(np.float32) / 255,
-    "big-endian": lambda a: a.astype(">u2"),
-    "read-only": read_only,
-    "Fortran": np.asfortranarray,
-    "strided": lambda a: np.repeat(a, 2, axis=1)[::-1, ::2][::-1],
-    "one channel": lambda a: a[..., None],
-    "masked": np.ma.masked_array,
-    "list": lambda a: a.tolist(),
-}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -56,6 +30,14 @@ def test_faint_detail_is_not_cut_to_eight_bits(forest):
     image = SCENE.astype(np.uint16) + 40_000
     image[0, 0], image[-1, -1] = 0, 65_535
     assert np.abs(se.detect(image, forest) - se.detect(SCENE, forest))[20:-20, 20:-20].max() < 0.15
+
+
+@pytest.mark.parametrize("offset", [5000, 32_768])
+@pytest.mark.parametrize("border", [np.s_[:, :6], np.s_[:45]])
+def test_a_border_of_zeros_takes_no_contrast(forest, offset, border):
+    padded = NUCLEI + np.uint16(offset)
+    padded[border] = 0
+    assert np.abs(se.detect(padded, forest) - se.detect(NUCLEI, forest))[80:, 40:].mean() < 0.01
 
 
 @pytest.mark.parametrize("name", ["forest", "paper_forest", "natural", "nuclei"])
@@ -104,53 +86,40 @@ def test_channel_layouts():
     np.testing.assert_array_equal(se.detect(rgb[..., 0], "natural"), se.detect(rgb[..., [0, 0, 0]], "natural"))
     with pytest.raises(se.InputError, match="channel_axis"):
         se.detect(np.moveaxis(rgb, -1, 0), "natural")
-    with pytest.raises(se.InputError, match=r"needs 1 channel.* has 3 .*channel_axis"):
+    with pytest.raises(se.InputError, match=r"needs 1 channel.* has 3.*channel_axis"):
         se.detect(rgb, "nuclei")
+    np.testing.assert_array_equal(se.detect(rgb[..., [0, 0, 0]], "nuclei"), se.detect(rgb[..., 0], "nuclei"))
+    with pytest.raises(se.InputError, match="channel_axis=-1 if it has 5 channels"):
+        se.detect(rgb[..., [0, 1, 2, 0, 1]], "nuclei")
 
 
-@pytest.mark.parametrize("image", [np.zeros(5), np.zeros((0, 4)), np.zeros((5, 5), complex), "cells.tif", None])
+@pytest.mark.parametrize(
+    "image", [np.zeros(5), np.zeros((0, 4)), np.zeros((5, 5), complex), "cells.tif", None, [SCENE, SCENE[:9]]]
+)
 def test_what_is_no_image_is_refused(forest, image):
     with pytest.raises(se.InputError):
         se.detect(image, forest)
 
 
-def colour_coded(labels):
-    return (
-        np.random.default_rng(1).integers(1, 255, (labels.max() + 1, 3)) * (np.arange(labels.max() + 1) > 0)[:, None]
-    ).astype(np.uint8)[labels]
-
-
-LABEL_FORMS = {
-    "bool": lambda a: a > 0,
-    "0/255": lambda a: (a > 0).astype(np.uint8) * 255,
-    "floats": lambda a: a.astype(np.float32),
-    "huge ids": lambda a: a.astype(np.uint64) * 2**40,
-    "one id": lambda a: (a > 0) * 7,
-    "colours": colour_coded,
-}
-
-
 @pytest.mark.parametrize("form", LABEL_FORMS)
-def test_equivalent_labels_train_the_same_forest(nuclei, form):
-    image, labels = nuclei
-    apart = labels * (ndimage.maximum_filter(labels, 3) == labels)
+def test_equivalent_labels_train_and_score_the_same(form):
     options = {"unpainted": "background", **SMALL, "patches": 500}
-    assert same(se.train(image, LABEL_FORMS[form](apart), **options), se.train(image, apart, **options))
+    forest, labels = se.train(NUCLEI, APART, **options), LABEL_FORMS[form](APART)
+    assert same(se.train(NUCLEI, labels, **options), forest)
+    first, second = (se.evaluate(NUCLEI, each, forest=forest, unpainted="background") for each in (labels, APART))
+    assert first == second
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (np.zeros_like, "paint at least one object"),
-        (np.ones_like, "paint at least one object"),
-        (lambda a: a[::2, ::2], "own grid"),
-        (lambda a: a + 0.5, "whole numbers"),
-        (lambda a: np.random.default_rng(0).integers(255, size=a.shape), "swapped"),
-    ],
-)
-def test_useless_labels_say_what_to_fix(nuclei, change, message):
+def test_cells_that_fill_the_field_have_no_canvas(tissue):
+    image, labels = tissue
+    one_large = np.where(np.arange(labels.shape[1]) < 90, 999, labels)
+    assert not se.train(image, one_large, unpainted="background", **SMALL).has_foreground
+
+
+@pytest.mark.parametrize(("labels", "message"), USELESS_LABELS)
+def test_useless_labels_say_what_to_fix(labels, message):
     with pytest.raises(se.InputError, match=message):
-        se.train(nuclei[0], change(nuclei[1]), unpainted="background")
+        se.train(NUCLEI, labels, unpainted="background")
 
 
 @pytest.mark.parametrize(

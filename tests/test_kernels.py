@@ -4,14 +4,19 @@ import naive
 import numpy as np
 import pytest
 from scipy import ndimage, special
-from skimage import morphology, transform
+from skimage import measure, morphology, segmentation, transform
 
 import structured_edges as se
 from structured_edges import channels, filters, leaf_maps, pixels
+from structured_edges.annotations import Truth
+from structured_edges.components import connected
 from structured_edges.detection import snapping, voting
-from structured_edges.evaluation import matching
+from structured_edges.evaluation.judge import Judge
 from structured_edges.leaf_shapes import label_board
 from structured_edges.levels import Intake
+from structured_edges.objects import flooding
+from structured_edges.objects.merging import merge_order
+from structured_edges.progress import Workers
 from structured_edges.training import growing, leaves, refining, splitting, targets
 from structured_edges.training.codes import Codes, boards
 from structured_edges.traversal import Trees
@@ -123,15 +128,47 @@ def test_orientation():
         assert se.orientation(ridge)[30, 30] == pytest.approx(angle, abs=0.05)
 
 
+@pytest.mark.parametrize("radius", [0, 1, 2.5, 4.3, 9, 20, 70])
 @pytest.mark.parametrize("seed", range(4))
-def test_thinning_and_matching(seed, monkeypatch):
-    monkeypatch.setattr(matching, "RUN_PIXELS", 10 ** (2 * seed))
-    rng = np.random.default_rng(seed)
-    edges, truth, levels = smooth(rng, 50, 60), rng.random((50, 60)) < 0.06, np.array([0.45, 0.5, 0.55])
-    for level, counts in zip(levels, matching.boundary_counts(edges, [truth], 2.5, levels), strict=True):
+def test_thinning_and_matching(seed, radius):
+    rng, workers = np.random.default_rng([seed, int(radius)]), Workers(1)
+    shape, levels = (rng.integers(1, 70), rng.integers(1, 200)), F([0.45, 0.5, 0.55])
+    edges = ndimage.gaussian_filter(rng.random(shape, F), [1, 1.5, 2, 5][seed])
+    # Denser on one side, so that matches have to be handed on across the image.
+    truth = rng.random(shape) < np.linspace(0, 0.3, shape[1])
+    judge = Judge([Truth(np.zeros(shape, int), truth, np.ones(shape, bool), truth)], radius, workers)
+    for level, counts in zip(levels, judge.counts(edges, levels, workers), strict=True):
         lines = morphology.thin(edges >= level)
-        matched = naive.most_matches(lines, truth, 2.5)
-        assert counts.tolist() == [matched, truth.sum(), matched, lines.sum()]
+        matched = naive.most_matches(lines, truth, radius)
+        assert (
+            counts.tolist() == judge.verdicts(edges, level)[1].tolist() == [matched, truth.sum(), matched, lines.sum()]
+        )
+
+
+@pytest.mark.parametrize("corners", [False, True])
+def test_connected_pieces(rng, corners):
+    for _ in range(40):
+        labels = rng.integers(3, size=rng.integers(2, 12, rng.integers(2, 4))).T
+        wanted = measure.label(labels, connectivity=labels.ndim if corners else 1)
+        np.testing.assert_array_equal(connected(labels, corners), wanted)
+
+
+@pytest.mark.parametrize("spacing", [(1, 0.6), (2, 1, 1)])
+def test_basins_are_those_of_a_watershed(rng, spacing):
+    edges = rng.random((9, 30, 41)[-len(spacing) :], F)
+    foreground = smooth(rng, *edges.shape) + F(0.03)
+    ground = ndimage.gaussian_filter(edges, 1 / np.array(spacing), truncate=3)
+    seeds, count = ndimage.label(morphology.local_minima(ground, connectivity=1) & (foreground >= 0.5))
+    wanted = segmentation.watershed(ground, np.where(foreground < 0.5, count + 1, seeds)) % (count + 1)
+    np.testing.assert_array_equal(flooding.basins(edges, foreground, spacing, Workers(2)), wanted)
+
+
+def test_merge_order(rng):
+    pairs = np.argwhere(np.triu(rng.random((40, 40)) < 0.12, 1))
+    lengths = rng.integers(1, 9, len(pairs))
+    sums = rng.random(len(pairs)) * lengths
+    strengths = merge_order(40, pairs, sums, lengths, np.zeros(1, np.uint8))[1]
+    np.testing.assert_allclose(strengths, naive.merge_strengths(40, pairs, sums, lengths))
 
 
 @pytest.mark.parametrize("entropy", [False, True])

@@ -5,8 +5,7 @@ from scipy import ndimage
 from skimage.measure import label, regionprops_table
 
 import structured_edges as se
-from structured_edges import synthetic
-from structured_edges.objects import flooding, hierarchy
+from structured_edges import synthetic, windows
 
 IMAGE, LABELS = synthetic.nuclei((300, 320), 22, seed=3)
 
@@ -42,11 +41,10 @@ def test_min_size(forest):
         se.segment(IMAGE, forest, merge=2)
 
 
-def test_blocks_leave_no_seams(forest, monkeypatch):
+def test_strips_leave_no_seams(forest, monkeypatch):
     whole = se.segment(IMAGE, forest)
-    monkeypatch.setattr(flooding, "BLOCKS", {2: (100, 110)})
-    monkeypatch.setattr(hierarchy, "STRIP_PIXELS", 7000)
-    assert (se.segment(IMAGE, forest) != whole).mean() < 1e-3
+    monkeypatch.setattr(windows, "STRIP_PIXELS", 7000)
+    np.testing.assert_array_equal(se.segment(IMAGE, forest), whole)
 
 
 def test_numbers_are_not_reused_in_a_stack(forest):

@@ -10,6 +10,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pytest
 import tifffile
@@ -65,6 +66,17 @@ def test_an_image_too_large_to_keep_is_read_from_its_file(project, tmp_path, mon
     np.testing.assert_array_equal(reopened.entries[0].labels, entry.labels)
     with pytest.raises(se.InputError, match="cannot be found"):
         reopened.train()
+
+
+def test_a_lazy_image_without_a_file_and_spare_labels_are_kept(project, tmp_path):
+    (entry,) = project.entries
+    entry.image = da.from_array(entry.image, 50)
+    project.spares.append(project_module.Spare("mine", entry.labels[::-1], {"a": 1}))
+    project.save(tmp_path / "a.project")
+    reopened = se.Project.load(tmp_path / "a.project")
+    np.testing.assert_array_equal(reopened.entries[0].image, entry.image)
+    (spare,) = reopened.spares
+    assert (spare.name, spare.view, spare.labels.tolist()) == ("mine", {"a": 1}, entry.labels[::-1].tolist())
 
 
 def test_files_of_format_1_keep_opening():
@@ -142,7 +154,7 @@ def test_foreign_newer_and_hostile_files(forest, project, tmp_path):
         with pytest.raises(se.InputError, match=message):
             se.load(path)
     project.save(path)
-    with pytest.raises(se.InputError, match="something else"):
+    with pytest.raises(se.InputError, match="holds a project"):
         se.load(path)
     with pytest.raises(se.InputError, match="natural and nuclei"):
         se.load("naturel")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .project import Entry, Project
     from .settings import Settings
 
+__version__ = "0.2.0"
 _HOMES = {
     "annotations": ["Meaning"],
     "api.detection": ["detect", "nms", "orientation"],

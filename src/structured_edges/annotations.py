@@ -6,21 +6,17 @@ from numbers import Integral
 
 import cv2
 import numpy as np
-from scipy import ndimage
-from skimage.measure import label as connected
-from skimage.morphology import skeletonize
 
+from .components import connected
 from .errors import InputError
-from .settings import UNPAINTED
-from .stack import Array, as_array
+from .label_images import whole_numbers
+from .settings import UNPAINTED, respelt
 
 GAP = 2.0
 """Unpainted pixels this near to two painted objects are a slip of the brush, not a space between them."""
 RING = 2.0
 """The outline of a painted object tells us about pixels this far outside it."""
 PINHOLE = 16
-MOST_COLOURS = 0.25
-"""Labels in which more than this share of all pixels differ from both neighbours are a picture, not labels."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +28,7 @@ class Meaning:
     boundary_label: int | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "unpainted", respelt(self.unpainted))
         if not isinstance(self.unpainted, str) or self.unpainted not in UNPAINTED:
             raise InputError(f"unpainted must be one of {', '.join(map(repr, UNPAINTED))}, not {self.unpainted!r}.")
         for name, value in (("background_label", self.background_label), ("boundary_label", self.boundary_label)):
@@ -39,6 +36,10 @@ class Meaning:
                 raise InputError(f"{name} must be a whole number other than 0, not {value!r}.")
         if self.boundary_label is not None and self.boundary_label == self.background_label:
             raise InputError("background_label and boundary_label must differ.")
+
+    @property
+    def has_strokes(self) -> bool:
+        return self.background_label is not None or self.boundary_label is not None
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,15 @@ class Truth:
 
     def boundaries(self) -> np.ndarray:
         """Return the known boundaries as lines one pixel wide, for scoring."""
-        lines = self.lines.copy()
-        lines[:-1] |= self.regions[1:] != self.regions[:-1]
-        lines[:, :-1] |= self.regions[:, 1:] != self.regions[:, :-1]
-        return lines & self.known
+        return (borders(self.regions) | self.lines) & self.known
+
+
+def borders(regions: np.ndarray) -> np.ndarray:
+    """Mark the pixels of (..., y, x) whose lower or right neighbour is in another region."""
+    marks = np.zeros(regions.shape, bool)
+    np.not_equal(regions[..., 1:, :], regions[..., :-1, :], out=marks[..., :-1, :])
+    marks[..., :-1] |= regions[..., 1:] != regions[..., :-1]
+    return marks
 
 
 def outline(regions: np.ndarray) -> np.ndarray:
@@ -78,25 +84,6 @@ def outline(regions: np.ndarray) -> np.ndarray:
     marks[:, 1:] |= across
     marks[:, :-1] |= across
     return marks
-
-
-def label_array(labels: Array, shape: tuple[int, ...], noun: str = "labels") -> Array:
-    """Return `labels` with the image's `shape`. A colour-coded picture gets one number a colour, with black as 0."""
-    labels = as_array(labels, noun)
-    if labels.shape[:-1] == shape and labels.shape[-1] in (1, 3, 4):
-        if labels.shape[-1] == 1:
-            return labels[..., 0]
-        if labels.dtype.kind == "f":
-            labels = np.rint(labels * (255 if labels.max() <= 1 else 1))
-        red, green, blue = (labels[..., c].astype(np.int64) for c in range(3))
-        packed = np.where((red == green) & (red == blue), red, (1 << 48) + (red << 32) + (green << 16) + blue)
-        return packed * (labels[..., 3] > 0) if labels.shape[-1] == 4 else packed
-    if labels.shape != shape:
-        raise InputError(
-            f"The shape of the {noun}, {labels.shape}, is not the image's, {shape}: "
-            "paint on the image's own grid, or give channel_axis if the image has channels."
-        )
-    return labels
 
 
 def distance_to(marks: np.ndarray) -> np.ndarray:
@@ -113,16 +100,6 @@ def _nearest(values: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return values[marks][nearest - 1]
 
 
-def whole_numbers(labels: np.ndarray) -> np.ndarray:
-    if labels.dtype.kind == "f" and not (np.isfinite(labels).all() and (labels == np.rint(labels)).all()):
-        raise InputError("Labels must be whole numbers, but these have fractions or NaN: is this an image instead?")
-    labels = labels.astype(np.int64)
-    noisy = (labels[1:, 1:] != labels[:-1, 1:]) & (labels[1:, 1:] != labels[1:, :-1])
-    if noisy.size > 1000 and noisy.mean() > MOST_COLOURS:
-        raise InputError("The labels change from pixel to pixel like a photograph: are image and labels swapped?")
-    return labels
-
-
 def interpret(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = None) -> Truth:
     """Read a 2D label image. Only pixels where `mask` is true count, and its rim is no boundary."""
     labels = whole_numbers(labels)
@@ -131,8 +108,8 @@ def interpret(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = No
         np.zeros_like(inside) if value is None else (labels == value) & inside
         for value in (meaning.boundary_label, meaning.background_label)
     )
-    regions = connected(np.where(inside & ~strokes & ~background, labels, 0), connectivity=1).astype(np.int32)
-    lines = skeletonize(strokes) if strokes.any() else strokes
+    regions = connected(labels * (inside & ~strokes & ~background))
+    lines = _middles(strokes) if strokes.any() else strokes
     if meaning.unpainted == "unlabelled":
         regions = _tidied(regions, inside & (labels == 0))
         known = inside & ((distance_to((regions > 0) | lines) <= RING) | background | strokes)
@@ -146,6 +123,12 @@ def interpret(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = No
         lines = lines & (distance_to(outline(regions)) > GAP)
     compact = regions.astype(np.min_scalar_type(regions.max() + 1))
     return Truth(compact, *map(_compact, (lines, known, background & (regions == 0))))
+
+
+def _middles(strokes: np.ndarray) -> np.ndarray:
+    from skimage.morphology import skeletonize  # slow to import
+
+    return skeletonize(strokes)
 
 
 def _compact(marks: np.ndarray) -> np.ndarray:
@@ -162,6 +145,6 @@ def _tidied(regions: np.ndarray, unpainted: np.ndarray) -> np.ndarray:
     nearest = _nearest(regions, painted)
     seams = outline(nearest) & near
     slivers = unpainted & (distance_to(~near) > GAP) & (distance_to(seams) <= GAP)
-    holes, _ = ndimage.label(~painted)
+    holes = connected(~painted)
     pinholes = unpainted & (np.bincount(holes.ravel()) <= PINHOLE)[holes]
     return np.where(slivers | pinholes, nearest, regions)

@@ -54,8 +54,8 @@ def opened(
                 if any(member.compress_type not in (0, zipfile.ZIP_DEFLATED) for member in archive.infolist()):
                     raise InputError("it is compressed in an unknown way")
                 header = json.loads(archive.open(HEADER).read(sizes[HEADER]))
-                if header["format"] != f"structured-edges {kind}":
-                    raise InputError("it holds something else")
+                if (found := header["format"].removeprefix("structured-edges ")) != kind:
+                    raise InputError(f"it holds {f'a {found}' if found in ('forest', 'project') else 'something else'}")
                 if header["version"] > version:
                     raise InputError("it was saved by a newer napari-structured-edges, so please upgrade")
                 names = [name for name in sizes if name.endswith(".npy")]

@@ -26,6 +26,9 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """Compile `function` as a part of the kernels that call it."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    """Compile `function` as a part of the kernels that call it. It cannot make or return an array.
+
+    Without numba's runtime it also counts no references, which in an inner loop can cost more than the work.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return numba.njit(error_model="numpy", forceinline=True, **options)(function)

@@ -1,7 +1,8 @@
 """A trained forest: flat arrays of fixed width, and the settings that made them."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,22 @@ class Learnt(Checked):
     snap_strength: float = setting(0.2, (0.0, 10.0), "Log-odds that each step of sharpening adds on them")
     snap_channel: int = setting(0, (0, 63), "The channel in which they show best")
 
+    def smallest(self, zoom: tuple[float, ...]) -> int:
+        """Return `min_size` for a slice or volume that is enlarged by `zoom`. A disc becomes a ball as wide."""
+        return round((self.min_size if len(zoom) == 2 else 0.75 * self.min_size**1.5) / prod(zoom))
+
+    def limits(
+        self, zoom: tuple[float, ...], merge: float | None = None, min_size: int | None = None
+    ) -> tuple[float, int]:
+        """Check the two settings of `segment`, and fill in our own for None."""
+        chosen = self.overruled(merge=merge, min_size=self.smallest(zoom) if min_size is None else min_size)
+        return chosen.merge, chosen.min_size
+
+    def with_smallest(self, size: int, zoom: tuple[float, ...]) -> "Learnt":
+        """Undo `smallest`."""
+        own = size * prod(zoom)
+        return self.changed(min_size=round(own if len(zoom) == 2 else (own / 0.75) ** (1 / 1.5)))
+
 
 @dataclass(frozen=True, eq=False)
 class Forest:
@@ -72,11 +89,15 @@ class Forest:
     def changed(self, **changes: Any) -> "Forest":
         return replace(self, **changes)
 
+    def having(self, **values: Any) -> "Forest":
+        """Return the same trees with other values for fields of `learnt`, or of `settings` that concern detection."""
+        learnt = {name: values.pop(name) for name in values.keys() & asdict(self.learnt).keys()}
+        return self.changed(settings=self.settings.changed(**values), learnt=self.learnt.changed(**learnt))
+
     def teams(self) -> list["Forest"]:
         """Return up to `FOLDS` forests that share out the trees. In an "auto" forest each was kept from one fold."""
         shares = [self.roots[fold::FOLDS].copy() for fold in range(min(FOLDS, len(self.roots)))]
-        sizes = [self.settings.changed(trees=len(roots), voters=len(roots)) for roots in shares]
-        return [self.changed(roots=roots, settings=settings) for roots, settings in zip(shares, sizes, strict=True)]
+        return [self.changed(roots=roots).having(trees=len(roots), voters=len(roots)) for roots in shares]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the forest to `path`. If that fails, a file already there stays as it was."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from .annotations import Truth, outline
 
-BOUNDARY, IGNORED = 1, 2
+IGNORED = 2
 PLACES = 8
 FAINTEST_DOUBT = 0.01
 
@@ -21,7 +21,7 @@ def joined(parts: list[Truth]) -> Truth:
 
 
 def lesson(truth: Truth) -> np.ndarray:
-    """Return a uint8 image of BOUNDARY, IGNORED, and 0 for what is learnt as no boundary."""
+    """Return a uint8 image of 1 for what is learnt as boundary, 0 for what is learnt as none, and IGNORED."""
     return np.where(truth.known, outline(truth.regions) | truth.lines, IGNORED).astype(np.uint8)
 
 

@@ -16,7 +16,7 @@ from .detection.pipeline import Job
 from .progress import Workers
 from .scheduling import prepare_worker
 from .stack import Array
-from .windows import Box
+from .windows import Box, lengths
 
 SIDES = {2: (1024, 1024), 3: (128, 256, 256)}
 """The chunks of a result, for jobs on slices and on volumes."""
@@ -34,7 +34,7 @@ class _Chunk:
 
     def __call__(self, job: Job, *blocks: np.ndarray) -> np.ndarray:
         prepare_worker()
-        pixels = np.empty([axis.stop - axis.start for axis in self.held], blocks[0].dtype)
+        pixels = np.empty(lengths(self.held), blocks[0].dtype)
         for block, (taken, place) in zip(blocks, self.pieces, strict=True):
             pixels[place] = block[taken]
         # dask already runs one task a core.

@@ -18,6 +18,7 @@ SLICES = 16
 BANDS, BAND_WIDTH, BANDED_ABOVE = 6, 192, 4096
 TAIL = 0.002
 NOISIER = 4
+PADDING_GAP = 2
 
 
 @dataclass(frozen=True)
@@ -72,19 +73,13 @@ def _sample(stack: Stack) -> np.ndarray:
     side = int(np.clip((height * width) ** 0.5 / 9, 40, 256 / len(chosen) ** 0.5))
     ys, xs = _pairs(height, side), _pairs(width, side)
     slices = (stack.data[np.unravel_index(i, leading)] if leading else stack.data for i in chosen)
-    sample = np.concatenate(
-        [np.asarray(plane[ys][:, xs]) if is_lazy(plane) else _pick(plane, ys, xs) for plane in slices]
-    )
+    sample = np.concatenate([np.asarray(np.take(plane[ys], xs, axis=1)) for plane in slices])
     squares = sample.reshape(-1, 2, len(xs) // 2, 2, stack.channels).transpose(1, 3, 4, 0, 2)
     return squares.astype(np.float64, order="C").reshape(4, stack.channels, -1)
 
 
-def _pick(plane: np.ndarray, ys: np.ndarray, xs: np.ndarray) -> np.ndarray:
-    return plane[ys].take(xs, axis=1)
-
-
 def spread(stack: Stack, intake: Intake) -> Spread:
-    """Measure each channel. Values that are not finite, and lone hot or dead pixels, do not count."""
+    """Measure each channel. Values that are not finite, lone hot or dead pixels, and padding do not count."""
     a, b, c, d = sample = _sample(stack)
     if intake.depth_channel is not None:
         depth = sample[:, intake.depth_channel]
@@ -96,16 +91,26 @@ def spread(stack: Stack, intake: Intake) -> Spread:
         values = np.where(np.isfinite(grain), (inner[0] + inner[1]) / 2, np.nan)
     values.sort()
     grain.sort()
-    last = np.maximum(np.isfinite(values).sum(axis=1) - 1, 0)
-    rows = np.arange(len(values))
-    low, median, high = (values[rows, np.rint(last * share).astype(int)] for share in (TAIL, 0.5, 1 - TAIL))
-    # The lower quartile is that of the smooth parts. For Gaussian noise it is 0.637 standard deviations.
-    statistics = np.array([low, median, high, grain[rows, last // 4] / 0.637])
-    statistics[:, np.isnan(median)] = 0
+    statistics = np.transpose([_statistics(*channel) for channel in zip(values, grain, strict=True)])
     if intake.rgb:
         shared = statistics[:, intake.colours]
         statistics[:, intake.colours] = [[shared[0].min()], [shared[1].mean()], [shared[2].max()], [shared[3].mean()]]
     return Spread(*statistics)
+
+
+def _statistics(values: np.ndarray, grain: np.ndarray) -> tuple[float, ...]:
+    """Return one channel's part of a `Spread`, from its sorted values and grain."""
+    if not (n := int(values.searchsorted(np.inf))):
+        return 0, 0, 0, 0
+    blank = int(values.searchsorted(values[0], "right"))
+    if TAIL * n < blank < n / 2 and grain[blank + (n - blank) // 4] > 0:
+        # Registration and stitching leave a border of one value. Far below the rest, it would take all the contrast.
+        low, high = values[blank + (n - blank) // 50], values[blank + round((n - blank - 1) * (1 - TAIL))]
+        if low - values[0] > PADDING_GAP * (high - low):
+            blank = int(values.searchsorted(low - (high - low) / 2))
+            values, grain, n = values[blank:], grain[blank:], n - blank
+    # The lower quartile is that of the smooth parts. For Gaussian noise it is 0.637 standard deviations.
+    return *(values[round((n - 1) * share)] for share in (TAIL, 0.5, 1 - TAIL)), grain[(n - 1) // 4] / 0.637
 
 
 def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Levels:

@@ -5,6 +5,7 @@ GUI thread and its fallback layer aborts the process on concurrent use.
 """
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from numbers import Integral
@@ -20,6 +21,7 @@ Progress = Callable[[str, int, int], object]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 REPORT_SECONDS = 0.1
+THREAD_NAME = "structured-edges-worker"
 
 
 def thread_count(threads: int | None) -> int:
@@ -78,6 +80,8 @@ class Workers:
         The caller's thread reports and watches for Ctrl-C. If items are `brief`, it takes its share of them too.
         """
         items = list(items)
+        # A thread of our own that reports to nobody has nothing to watch for.
+        brief = brief or (self.progress is None and threading.current_thread().name.startswith(THREAD_NAME))
         results: list = [None] * len(items)
         queue, finished = iter(range(len(items))), []
 
@@ -91,7 +95,7 @@ class Workers:
                     self.report(stage, len(finished), len(items))
 
         self.report(stage, 0, len(items))
-        with ThreadPoolExecutor(self.threads, thread_name_prefix="structured-edges") as pool:
+        with ThreadPoolExecutor(self.threads, thread_name_prefix=THREAD_NAME) as pool:
             try:
                 running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
                 if brief:

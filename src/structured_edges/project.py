@@ -1,7 +1,7 @@
 """A training set with its settings and its forest, kept in one file so that work goes on another day."""
 
 import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from math import prod
 from typing import Any
 
@@ -23,7 +23,7 @@ BLOCK = 1024
 MOST_PIXELS = 1 << 36
 MOST_ENTRIES = 1000
 IMAGE_BYTES = 768 << 20
-"""Images go into the file until they add up to this. The rest, and lazy ones, are kept as their path."""
+"""Images go into the file until they add up to this. The rest, and lazy ones that have a path, are kept as that."""
 
 
 def area_mask(shape: tuple[int, ...], areas: list[tuple[Index, np.ndarray]]) -> Array:
@@ -60,14 +60,21 @@ class Entry:
         """Return what the labels mean, with the mask inside which they mean that."""
         if self.complete is None:
             return [(self.meaning, None)]
-        inside, whole = (
-            as_array(self.complete, "mask") != 0,
-            "boundary" if self.meaning.unpainted == "boundary" else "background",
-        )
+        inside = as_array(self.complete, "mask") != 0
+        whole = "boundary" if self.meaning.unpainted == "boundary" else "background"
         return [
             (replace(self.meaning, unpainted=whole), inside),
             (replace(self.meaning, unpainted="unlabelled"), ~inside),
         ]
+
+
+@dataclass
+class Spare:
+    """Painting that is kept with a project, and not learnt from."""
+
+    name: str
+    labels: Array
+    view: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -78,6 +85,7 @@ class Project:
     preset: str = "auto"
     settings: dict[str, Any] = field(default_factory=dict)
     forest: Forest | None = None
+    spares: list[Spare] = field(default_factory=list)
 
     def train(self, *, threads: int | None = None, progress: Progress | None = None, **changes: Any) -> Forest:
         """Train on the project's annotation. `changes` are further arguments of `train`."""
@@ -86,45 +94,48 @@ class Project:
         for entry in self.entries:
             if entry.image is None:
                 raise InputError(f"The image {entry.name} is not in the project, and its file cannot be found.")
-        rows = [
-            {
-                "images": entry.image,
-                "labels": entry.labels,
-                "mask": mask,
-                "pixel_size": entry.pixel_size,
-                **asdict(meaning),
-            }
-            for entry in self.entries
-            for meaning, mask in entry.parts()
-        ]
-        if not rows:
+        if not self.entries:
             raise InputError("The project has no images.")
-        options: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]} | {
+        parts = [(entry, *part) for entry in self.entries for part in entry.parts()]
+        options: dict[str, Any] = {
+            "images": [entry.image for entry, _, _ in parts],
+            "labels": [entry.labels for entry, _, _ in parts],
+            "pixel_size": [entry.pixel_size for entry, _, _ in parts],
+            "mask": [mask for _, _, mask in parts],
+            **{item.name: [getattr(meaning, item.name) for _, meaning, _ in parts] for item in fields(Meaning)},
             "preset": self.preset,
-            **self.settings,
-            **changes,
         }
-        return train(channel_axis=-1, threads=threads, progress=progress, **options)
+        return train(channel_axis=-1, threads=threads, progress=progress, **options | self.settings | changes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the project. If that fails, a file already there stays as it was."""
-        if len(self.entries) > MOST_ENTRIES or sum(prod(entry.labels.shape) for entry in self.entries) > MOST_PIXELS:
-            raise InputError(f"A project holds at most {MOST_ENTRIES} images and {MOST_PIXELS >> 30} gigapixels.")
-        arrays, entries, room = {}, [], IMAGE_BYTES
+        _check_shapes([each.labels.shape for kind in (self.entries, self.spares) for each in kind])
+        arrays, entries, spares, left_out = {}, [], [], self.left_out()
         for number, entry in enumerate(self.entries):
-            if entry.image is not None and not is_lazy(entry.image) and entry.image.nbytes <= room:
-                arrays[f"{number}/image"], room = entry.image, room - entry.image.nbytes
-            for name in ("labels", "complete"):
-                if (painted := getattr(entry, name)) is not None:
-                    arrays |= {f"{number}/{name}/{corner}": block for corner, block in _blocks(painted)}
-            about = {name: getattr(entry, name) for name in ("name", "pixel_size", "path", "view")}
-            about |= {"meaning": asdict(entry.meaning), "complete": entry.complete is not None}
-            entries.append(about | {"shape": entry.labels.shape, "dtype": entry.labels.dtype.name})
+            if not any(entry is other for other in left_out):
+                arrays[f"{number}/image"] = np.asarray(entry.image)
+            arrays |= _blocks(f"{number}/labels", entry.labels)
+            arrays |= {} if entry.complete is None else _blocks(f"{number}/complete", entry.complete)
+            about = {"pixel_size": entry.pixel_size, "path": entry.path, "meaning": asdict(entry.meaning)}
+            entries.append(_about(entry) | about | {"complete": entry.complete is not None})
+        for number, spare in enumerate(self.spares):
+            arrays |= _blocks(f"spares/{number}", spare.labels)
+            spares.append(_about(spare))
         header: dict[str, Any] = {"preset": self.preset, "settings": self.settings}
         if self.forest is not None:
             header["forest"], trees = forest_file.contents(self.forest)
             arrays |= {f"forest/{name}": array for name, array in trees.items()}
-        archive.write(path, "project", VERSION, {**header, "entries": entries}, arrays)
+        archive.write(path, "project", VERSION, {**header, "entries": entries, "spares": spares}, arrays)
+
+    def left_out(self) -> list[Entry]:
+        """Return the entries whose image `save` does not store. Those that have no file get room first."""
+        room, others = IMAGE_BYTES, []
+        for entry in sorted(self.entries, key=lambda entry: entry.path is not None):
+            if entry.image is None or entry.image.nbytes > room or (is_lazy(entry.image) and entry.path):
+                others.append(entry)
+            else:
+                room -= entry.image.nbytes
+        return others
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Project":
@@ -134,29 +145,43 @@ class Project:
             for name, array in arrays.items():
                 folder, _, name = name.rpartition("/")
                 folders.setdefault(folder, {})[name] = array
-            shapes = [about["shape"] for about in header["entries"]]
-            if not all(2 <= len(shape) <= 8 and min(shape) > 0 for shape in shapes):
-                raise InputError("the shape of an image is damaged")
-            if len(shapes) > MOST_ENTRIES or sum(map(prod, shapes)) > MOST_PIXELS:
-                raise InputError(f"it is past the limit of {MOST_ENTRIES} images and {MOST_PIXELS >> 30} gigapixels")
+            spares = header.get("spares", [])
+            _check_shapes([about["shape"] for about in (*header["entries"], *spares)])
             PRESETS[header["preset"]].changed(**header["settings"])
             forest = forest_file.rebuilt(header["forest"], folders["forest"]) if "forest" in header else None
             entries = [_entry(about, str(number), folders) for number, about in enumerate(header["entries"])]
-            return cls(entries, header["preset"], header["settings"], forest)
+            spares = [
+                Spare(str(about["name"]), _painted(about, folders.get(f"spares/{number}", {})), dict(about["view"]))
+                for number, about in enumerate(spares)
+            ]
+            return cls(entries, header["preset"], header["settings"], forest, spares)
 
 
-def _blocks(labels: Array) -> list[tuple[str, np.ndarray]]:
+def _check_shapes(shapes: list[tuple[int, ...]]) -> None:
+    if not all(2 <= len(shape) <= 8 and min(shape) > 0 for shape in shapes):
+        raise InputError("Labels must have from 2 to 8 axes, and a pixel.")
+    if len(shapes) > MOST_ENTRIES or sum(map(prod, shapes)) > MOST_PIXELS:
+        raise InputError(f"A project holds at most {MOST_ENTRIES} images and {MOST_PIXELS >> 30} gigapixels.")
+
+
+def _about(item: Entry | Spare) -> dict[str, Any]:
+    return {"name": item.name, "view": item.view, "shape": item.labels.shape, "dtype": item.labels.dtype.name}
+
+
+def _blocks(folder: str, labels: Array) -> dict[str, np.ndarray]:
     """Return the blocks that are not all 0, each named for its first pixel."""
-    found = []
+    found = {}
     for index in np.ndindex(labels.shape[:-2]):
         for window in Window.whole(labels.shape).grid(BLOCK):
             if (block := np.asarray(labels[(*index, *window.slices)])).any():
-                found.append((",".join(map(str, (*index, window.top, window.left))), block))
+                found[f"{folder}/{','.join(map(str, (*index, window.top, window.left)))}"] = block
     return found
 
 
-def _painted(shape: tuple[int, ...], dtype: Any, blocks: dict[str, np.ndarray]) -> Array:
-    out = blank_labels(shape, dtype)
+def _painted(about: dict[str, Any], blocks: dict[str, np.ndarray]) -> Array:
+    if np.dtype(about["dtype"]).kind not in "buif":
+        raise InputError("its labels are damaged")
+    out = blank_labels(shape := tuple(about["shape"]), about["dtype"])
     for corner, block in blocks.items():
         *index, top, left = map(int, corner.split(","))
         if len(index) != len(shape) - 2 or min(*index, top, left) < 0:
@@ -167,12 +192,12 @@ def _painted(shape: tuple[int, ...], dtype: Any, blocks: dict[str, np.ndarray]) 
 
 def _entry(about: dict[str, Any], key: str, folders: dict[str, dict[str, np.ndarray]]) -> Entry:
     shape, image, path = tuple(about["shape"]), folders.get(key, {}).get("image"), about["path"]
-    if np.dtype(about["dtype"]).kind not in "buif" or (image is not None and image.shape[:-1] != shape):
+    if image is not None and image.shape[:-1] != shape:
         raise InputError("an image does not fit its labels")
     if image is None and path is not None:
         image = _reopened(path, shape)
-    labels = _painted(shape, about["dtype"], folders.get(f"{key}/labels", {}))
-    complete = _painted(shape, bool, folders.get(f"{key}/complete", {})) if about["complete"] else None
+    labels = _painted(about, folders.get(f"{key}/labels", {}))
+    complete = _painted(about | {"dtype": bool}, folders.get(f"{key}/complete", {})) if about["complete"] else None
     size = None if spacing(about["pixel_size"]) is None else tuple(np.atleast_1d(about["pixel_size"]).tolist())
     return Entry(
         str(about["name"]),
@@ -194,10 +219,10 @@ def _reopened(path: str, shape: tuple[int, ...]) -> Array | None:
         picture = read_image(path)
     except InputError:
         return None
-    ways = [None, "none", *(range(picture.data.ndim) if picture.data.ndim > len(shape) else ())]
+    ways: list[int | str | None] = [None, "none", *(range(picture.data.ndim) if picture.data.ndim > len(shape) else ())]
     for way in ways:
         try:
-            if (data := picture.arranged(way).data).shape[:-1] == shape:  # type: ignore[arg-type]
+            if (data := picture.arranged(way).data).shape[:-1] == shape:
                 return data
         except InputError:
             continue

@@ -1,5 +1,6 @@
 """Every setting of a forest: the one home of defaults, limits and help text. The defaults are the paper's."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -15,6 +16,10 @@ BUNDLED = {"natural": "photographs", "nuclei": "fluorescent nuclei"}
 MAX_CHANNELS = 64
 
 
+def respelt(unpainted: Any) -> Any:
+    return "unlabelled" if str(unpainted) == "unlabeled" else unpainted
+
+
 def setting(default: Any, limits: Any, text: str) -> Any:
     """Declare a field. `limits` is a (low, high) tuple or a list of choices, and applies to each item of a tuple."""
     return field(default=default, metadata={"limits": limits, "help": text})
@@ -26,7 +31,7 @@ def _checked(name: str, value: Any, default: Any, limits: Any) -> Any:
             raise InputError(f"{name} must be a list of at most 4 numbers, not {value!r}.")
         return tuple(_checked(name, item, limits[0], limits) for item in value)
     if isinstance(limits, list):
-        if not isinstance(value, str | Real) or value not in limits:
+        if not isinstance(value, Hashable) or value not in limits:
             raise InputError(f"{name} must be one of {', '.join(map(repr, limits))}, not {value!r}.")
         return limits[limits.index(value)]
     kind, noun = (Integral, "a whole number") if isinstance(default, int) else (Real, "a number")
@@ -47,15 +52,15 @@ class Checked:
                 example = limits[0] if item.default is None else item.default
                 object.__setattr__(self, item.name, _checked(item.name, value, example, limits))
 
-    def checked(self, name: str, value: Any) -> Any:
-        """Return a value that may stand in for a field's, or for None the field's own."""
-        item = self.__dataclass_fields__[name]
-        return getattr(self, name) if value is None else _checked(name, value, item.default, item.metadata["limits"])
-
     def changed(self, **changes: Any) -> Self:
         if unknown := changes.keys() - {item.name for item in fields(self)}:
             raise InputError(f"There is no setting called {min(unknown)!r}.")
         return replace(self, **changes)
+
+    def overruled(self, **options: Any) -> Self:
+        """Like `changed`, but None leaves a field as it is."""
+        given = {name: value for name, value in options.items() if value is not None}
+        return self.changed(**given) if given else self
 
 
 @dataclass(frozen=True)
@@ -122,6 +127,8 @@ class Settings(Checked):
         return min(self.voters, self.trees)
 
     def __post_init__(self) -> None:
+        if str(self.sharpen) == "True":  # NumPy's too, which this module does not import
+            object.__setattr__(self, "sharpen", 2)
         super().__post_init__()
         if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):
             raise InputError("stride and double_stride must be multiples of shrink, and must divide label_size.")

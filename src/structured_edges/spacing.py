@@ -30,6 +30,10 @@ def spacing(pixel_size: PixelSize) -> tuple[float, float, float] | None:
     return z, y, x
 
 
+def has_z(pixel_size: PixelSize) -> bool:
+    return np.size(np.asarray(pixel_size)) == 3
+
+
 def zooms(pixel_size: PixelSize, trained: float | None, volume: bool = False) -> tuple[float, float, float]:
     """Return the enlargement along (z, y, x) that gives square pixels of the `trained` size, if that is known."""
     sizes = spacing(pixel_size)

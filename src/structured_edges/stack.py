@@ -1,5 +1,6 @@
 """Any array as a stack of (y, x, channel) slices, read a window at a time."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
@@ -10,7 +11,7 @@ import numpy as np
 
 from .errors import InputError
 from .settings import MAX_CHANNELS
-from .windows import Box, Window
+from .windows import Box, Window, whole_box
 
 Array = Any
 """A numpy, dask or zarr array."""
@@ -24,6 +25,8 @@ def is_lazy(array: Array) -> bool:
 
 def as_array(array: Array, noun: str) -> Array:
     """Return a numpy or dask array of real numbers with at least two axes, without reading a lazy one."""
+    if isinstance(array, str | os.PathLike) or hasattr(array, "arranged"):
+        raise InputError(f"The {noun} must be an array: for a file, that is read_image(path).data.")
     if hasattr(array, "dims") and hasattr(array, "data"):  # xarray
         array = array.data
     if hasattr(array, "shapes"):  # a napari multiscale layer, which numpy would read as its coarsest level
@@ -35,12 +38,24 @@ def as_array(array: Array, noun: str) -> Array:
     elif isinstance(array, np.ma.MaskedArray) and noun == "image":
         array = np.ma.filled(array.astype(np.float64), np.nan)
     else:
-        array = np.asarray(array)
+        try:
+            array = np.asarray(array)
+        except ValueError:
+            raise InputError(
+                f"The {noun} must be one array, but its parts differ in shape: pass each by itself."
+            ) from None
     if array.dtype.kind not in "buif":
         raise InputError(f"The {noun} must be an array of real numbers, not of {array.dtype}.")
     if array.ndim < 2 or 0 in array.shape:
         raise InputError(f"The {noun} must have at least two axes and one pixel, but has shape {array.shape}.")
     return array
+
+
+def is_grey(data: Array) -> bool:
+    """Say whether RGB or RGBA in memory is one channel three times over, and opaque."""
+    if is_lazy(data) or (data.shape[-1] == 4 and data[..., 3].min() != data[..., 3].max()):
+        return False
+    return all(np.array_equal(data[..., 0], data[..., channel]) for channel in (1, 2))
 
 
 def blank_labels(shape: tuple[int, ...], dtype: Any = np.int32) -> Array:
@@ -65,8 +80,12 @@ class Stack:
         if channel_axis is None:
             if data.ndim > 2 and data.shape[-1] in (3, 4):
                 return cls(data if channels == 4 else data[..., :3])
-            if data.ndim > 2 and data.shape[-1] == 2:
-                raise InputError(f"The image has shape {data.shape}: give channel_axis=-1 if it has two channels.")
+            last = data.shape[-1]
+            if data.ndim > 2 and (last == 2 or 4 < last <= min(16, min(data.shape[-3:-1]) / 8)):
+                raise InputError(
+                    f"The image has shape {data.shape}: give channel_axis=-1 if it has {last} channels, or add an axis "
+                    f"of length 1 if it is {last} pixels wide."
+                )
             return cls(data if data.ndim > 2 and data.shape[-1] == 1 else data[..., None])
         if not isinstance(channel_axis, Integral) or data.ndim < 3 or not -data.ndim <= channel_axis < data.ndim:
             raise InputError(f"channel_axis={channel_axis!r} does not fit an image of shape {data.shape}.")
@@ -88,7 +107,7 @@ class Stack:
 
     @property
     def box(self) -> Box:
-        return tuple(slice(0, length) for length in self.shape)
+        return whole_box(self.shape)
 
     def indices(self) -> Iterator[Index]:
         return np.ndindex(self.shape[:-2])

@@ -1,5 +1,7 @@
 """Run every kernel once. ``python -m structured_edges.warming`` fills numba's cache, for instance in a container."""
 
+from typing import Any
+
 import numpy as np
 
 from .api.detection import detect
@@ -13,16 +15,8 @@ def warm(progress: Progress | None = None) -> None:
     y, x = np.indices((64, 64)) // 12
     labels = (y * 8 + x) * ((y + x) % 2)
     image = np.float32(labels > 0)
-    small = {
-        "patches": 200,
-        "trees": 4,
-        "views": 1,
-        "refine_views": 1,
-        "refine_passes": 1,
-        "near_pairs": 9,
-        "far_pairs": 9,
-    }
-    forest = train(image, labels, unpainted="background", preset="quick", scale=1.2, progress=progress, **small)  # type: ignore[arg-type]
+    small: dict[str, Any] = {"patches": 200, "trees": 4, "views": 1, "refine_views": 1, "near_pairs": 9, "far_pairs": 9}
+    forest = train(image, labels, unpainted="background", preset="quick", scale=1.2, progress=progress, **small)
     segment(image, forest, sharpen=2, progress=progress)
     detect(image, "natural", nms=True, progress=progress)
 

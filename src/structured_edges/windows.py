@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise, product
-from math import ceil, floor
+from math import ceil, floor, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,36 @@ Zoom = tuple[float, float]
 """Factors of enlargement along y and x."""
 Box = tuple[slice, ...]
 """A start and a stop along each axis of a stack."""
+STRIP_PIXELS = 1 << 20
+
+
+def whole_box(shape: tuple[int, ...]) -> Box:
+    return tuple(slice(0, length) for length in shape)
+
+
+def lengths(box: Box) -> tuple[int, ...]:
+    return tuple(axis.stop - axis.start for axis in box)
+
+
+def corner(box: Box) -> list[int]:
+    return [axis.start for axis in box]
+
+
+def within(box: Box, outer: Box) -> Box:
+    """Return the slices that cut a box out of an array that covers `outer`."""
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, outer, strict=True))
+
+
+def grown_box(box: Box, halo: tuple[int, ...], shape: tuple[int, ...]) -> Box:
+    """Add a `halo` along the last axes, as far as the stack goes."""
+    halos = (0,) * (len(box) - len(halo)) + halo
+    return tuple(slice(max(a.start - h, 0), min(a.stop + h, n)) for a, h, n in zip(box, halos, shape, strict=True))
+
+
+def strips(shape: tuple[int, ...]) -> list[slice]:
+    """Cut the first axis into parts that each take a moment to work on."""
+    step = max(1, STRIP_PIXELS // prod(shape[1:]))
+    return [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
 
 
 class Window(NamedTuple):

@@ -48,6 +48,13 @@ class Bench:
         for dialog in ("getSaveFileName", "getOpenFileName"):
             self.monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
 
+    def clear(self):
+        """Remove all layers for a blank one. Under Mesa, napari can crash as it draws an emptied viewer."""
+        old = list(self.viewer.layers)
+        self.viewer.add_points()
+        for layer in old:
+            self.viewer.layers.remove(layer)
+
     def results(self, role):
         return [layer for layer in self.viewer.layers if notes(layer).get("role") == role]
 

@@ -1,63 +1,22 @@
-"""The widgets, through their buttons."""
+"""Painting, training and finding objects, through the buttons."""
 
 import gc
-import os
-import shlex
 import threading
 import weakref
 from types import SimpleNamespace
 
-import dask.array as da
 import numpy as np
 import pytest
-import tifffile
 from napari.utils.interactions import mouse_press_callbacks, mouse_release_callbacks
 from napari.utils.key_bindings import KeyBinding
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QApplication, QComboBox, QListWidget
-from scenes import central, ods, same
-from test_inputs import FORMS, SCENE
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QListWidget
+from scenes import ods, same
+from steps import DOZEN, IMAGE, LABELS, PLACE, annotate, lies_on, ready_made
 
 import structured_edges as se
-from structured_edges import archive, synthetic
-from structured_edges.cli import main
-from structured_edges.gui import preview
+from structured_edges import synthetic
+from structured_edges.gui import launch
 from structured_edges.gui.controls import select
-
-IMAGE, LABELS = synthetic.tissue((170, 200), 26)
-DOZEN = central(LABELS, 12)
-PLACE = {
-    "scale": (0.5, 0.25),
-    "translate": (30, -7),
-    "rotate": 20,
-    "shear": [0.1],
-    "affine": np.array([[1, 0.2, 5], [0, 2, 1], [0, 0, 1]]),
-    "units": ("um", "um"),
-    "axis_labels": ("row", "col"),
-}
-
-
-def annotate(bench, image=IMAGE, ids=range(3, 15), **options):
-    layer = bench.viewer.add_image(image, **options)
-    bench.train.picker.image.select(layer)
-    bench.train.advanced.inputs["patches"].value = 4000
-    bench.press(bench.train.painting.start)
-    bench.paint(DOZEN, ids)
-    bench.settle()
-    return layer
-
-
-def ready_made(bench, name):
-    box = bench.train.bundled
-    select(box, name)
-    box.activated.emit(box.currentIndex())
-    bench.settle()
-
-
-def lies_on(layer, source, corner=(0, 0)):
-    points = [(0, 0), (50, 0), (0, 70)]
-    return np.allclose(
-        [layer.data_to_world(p) for p in points], [source.data_to_world(np.add(p, corner)) for p in points]
-    )
 
 
 def test_paint_train_detect_thin(bench):
@@ -93,13 +52,6 @@ def test_options_update_one_layer(bench):
     (edges,) = bench.results("edges")
     np.testing.assert_array_equal(edges.data, se.detect(rgb, "natural", multiscale=True, sharpen=2, nms=True))
     assert edges.contrast_limits[0] == pytest.approx(0.4)
-
-
-@pytest.mark.parametrize("form", ["offset", "int16", "tiny floats", "big-endian", "read-only", "strided"])
-def test_layers_of_any_dtype(bench, form):
-    bench.viewer.add_image(FORMS[form](SCENE))
-    ready_made(bench, "nuclei")
-    np.testing.assert_allclose(bench.results("edges")[0].data, se.detect(SCENE, "nuclei"), atol=1e-5)
 
 
 def test_live_follows_strokes_erasures_and_undo(bench):
@@ -203,6 +155,8 @@ def test_guidance(bench):
     assert not bench.session.item.labels.data[places[0]]
     y, x = places[0]
     assert doubt.data[max(y - 12, 0) : y + 12, max(x - 12, 0) : x + 12].mean() > doubt.data.mean()
+    bench.press(bench.train.train)
+    assert [bench.results(role)[0].visible for role in ("edges", "errors", "uncertainty")] == [True, False, False]
 
 
 def test_several_images(bench):
@@ -220,68 +174,6 @@ def test_several_images(bench):
     bench.press(bench.train.train)
     assert painting.listing.count() == 1
     assert same(bench.session.forest, se.train(IMAGE * 2, labels[1], **options))
-
-
-@pytest.mark.parametrize("layout", ["layers", 0, 1])
-def test_channels_and_slices(bench, layout):
-    film = np.stack([np.stack([np.roll(IMAGE, 5 * (t - 1), 0), IMAGE[::-1]]) for t in range(3)])
-    if layout == "layers":
-        bench.viewer.add_image(film, channel_axis=1)
-    else:
-        bench.viewer.add_image(np.moveaxis(film, 1, layout))
-    select(bench.train.picker.channels, layout)
-    bench.train.advanced.inputs["patches"].value = 4000
-    bench.viewer.dims.set_point(1 if layout == 0 else 0, 1)
-    bench.press(bench.train.painting.start)
-    bench.paint(DOZEN, range(3, 12), (1, 1) if layout == 1 else (1,))
-    bench.press(bench.train.train)
-    wanted = se.detect(film, bench.session.forest, channel_axis=1)
-    (edges,) = bench.results("edges")
-
-    def shown():
-        return edges.data[:, 0] if layout == 1 else edges.data
-
-    np.testing.assert_array_equal(shown(), wanted[1:2])
-    assert ods(bench.session.forest, film[1], LABELS, channel_axis=0) > 0.8
-    bench.viewer.dims.set_point(1 if layout == 0 else 0, 2)
-    bench.settle()
-    np.testing.assert_array_equal(shown(), wanted[2:])
-    assert edges.translate[0] == 2
-    select(bench.detect.scope, preview.ALL)
-    bench.press(bench.detect.detect)
-    np.testing.assert_array_equal(shown(), wanted)
-
-
-def test_a_multiscale_layer_is_computed_where_it_is_looked_at(bench, monkeypatch):
-    monkeypatch.setattr(preview, "VIEW_SIDE", 500)
-    tile = synthetic.nuclei((256, 256))[0]
-    large = da.map_blocks(lambda: tile, chunks=((256,) * 100,) * 2, meta=tile[:0, :0])
-    source = bench.viewer.add_image(
-        [large, da.zeros((1600, 1600), dtype=tile.dtype)], contrast_limits=(0, 900), scale=(2, 2)
-    )
-    ready_made(bench, "nuclei")
-    (edges,) = bench.results("edges")
-    camera = bench.viewer.scene.camera
-    camera.center, camera.zoom = (9000, 31_000), 3
-    bench.viewer.screenshot(flash=False)
-    bench.settle()
-    (top, left), (height, width) = np.rint(edges.translate / 2).astype(int), edges.data.shape
-    assert top < 4500 < top + height <= top + 500
-    assert left < 15_500 < left + width
-    assert lies_on(edges, source, (top, left))
-    np.testing.assert_allclose(
-        edges.data, se.detect(large, "nuclei")[top : top + height, left : left + width], atol=1e-5
-    )
-
-    bench.press(bench.train.painting.start)
-    painted = bench.session.item.labels
-    corner = np.rint(painted.translate / 2).astype(int)
-    assert painted.data.shape == (4096, 4096)
-    top, left = (4352, 15_360) - corner
-    painted.data[top : top + 256, left : left + 256] = central(synthetic.nuclei((256, 256))[1], 12)
-    bench.train.advanced.inputs["patches"].value = 4000
-    bench.press(bench.train.train)
-    assert ods(bench.session.forest, *synthetic.nuclei((256, 256))) > 0.85
 
 
 def click(bench, position):
@@ -316,79 +208,6 @@ def test_objects_slider_and_accepting(bench):
     bench.settle()
     assert (objects.data[5, 5], objects.name.endswith("(edited)")) == (999, True)
     assert bench.results("objects")[0] is not objects
-
-
-def test_a_project_reopens_whole(bench, tmp_path, monkeypatch):
-    source = annotate(bench, **PLACE)
-    bench.press(bench.train.painting.mark)
-    bench.viewer.layers.selection.active.add_rectangles([[[70, 80], [100, 120]]])
-    bench.press(bench.train.train)
-    forest, painted = bench.session.forest, bench.session.item.labels.data
-    bench.answer(path := tmp_path / "work.project")
-    bench.press(bench.train.save_project)
-    saved = path.read_bytes()
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            archive.zipfile.ZipFile, "writestr", lambda *_, **__: (_ for _ in ()).throw(OSError(28, "No space left"))
-        )
-        bench.press(bench.train.save_project)
-    assert (bench.message, path.read_bytes()) == ("No space left.", saved)
-
-    bench.viewer.layers.clear()
-    bench.train.advanced.inputs["patches"].value = 0
-    bench.press(bench.train.open_project)
-    item = bench.session.item
-    np.testing.assert_array_equal(item.labels.data, painted)
-    assert lies_on(item.labels, source)
-    assert len(bench.results("edges")) == 1
-    bench.press(bench.train.train)
-    assert same(bench.session.forest, forest)
-    assert main(["train", str(path), "-o", str(tmp_path / "again.forest")]) == 0
-    assert same(se.load(tmp_path / "again.forest"), forest)
-
-
-@pytest.mark.parametrize("role", ["edges", "objects"])
-def test_copies_reproduce_the_result(bench, tmp_path, monkeypatch, role):
-    monkeypatch.chdir(tmp_path)
-    tifffile.imwrite(path := tmp_path / "it's $(a) b.tif", IMAGE)
-    bench.viewer.open(path, plugin="napari")
-    bench.train.advanced.inputs["patches"].value = 4000
-    bench.paint(DOZEN, range(3, 12))
-    bench.press(bench.train.train)
-    bench.detect.multiscale.click()
-    widget = bench.detect if role == "edges" else bench.objects
-    if role == "objects":
-        widget.merge.setValue(0.27)
-        bench.press(widget.find_objects)
-    bench.answer(tmp_path / "my forest")
-    bench.press(widget.copy_python)
-    exec(QApplication.clipboard().text(), scope := {})
-    np.testing.assert_array_equal(scope[role], bench.results(role)[0].data)
-    bench.press(widget.copy_command)
-    assert main(shlex.split(QApplication.clipboard().text())[1:]) == 0
-    np.testing.assert_array_equal(tifffile.imread(f"results/it's $(a) b_{role}.tif"), scope[role])
-
-    bench.answer(tmp_path / "my forest.forest")
-    forest = bench.session.forest
-    bench.press(bench.train.load)
-    assert bench.session.forest is not forest
-    assert same(bench.session.forest, forest)
-    bench.answer(path)
-    bench.press(bench.train.load)
-    assert "cannot be opened as a forest" in bench.message
-
-
-def test_process_files(bench, tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", SCENE)
-    (tmp_path / "bad.png").write_text("no image")
-    ready_made(bench, "nuclei")
-    files = bench.files
-    files.source.value, files.target.value = tmp_path, tmp_path / "out"
-    select(files.kind, "table")
-    bench.press(files.run)
-    assert "bad.png cannot be read" in bench.message
-    assert sorted(os.listdir(tmp_path / "out")) == ["a_objects.csv", "a_objects.tif"]
-    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/a_objects.tif"), se.segment(SCENE, "nuclei"))
 
 
 @pytest.mark.parametrize("event", ["cancel", "close", "remove", "rename"])
@@ -444,3 +263,35 @@ def test_samples(bench, key):
     assert all(each.data.shape == image.data.shape[:2] for each in labels)
     ready_made(bench, "natural")
     assert bench.results("edges")[0].data.max() > 0.3
+
+
+def test_a_newly_opened_image_is_the_one_that_is_worked_on(bench):
+    first = annotate(bench, ids=[3])
+    second = bench.viewer.add_image(IMAGE[::-1])
+    assert bench.train.picker.image.layer is second
+    bench.press(bench.train.painting.start)
+    assert [(item.subject.layer, item.labels.data.any()) for item in bench.session.items] == [
+        (first, True),
+        (second, False),
+    ]
+
+
+def test_the_painting_and_the_tool_stay(bench):
+    annotate(bench, ids=[3])
+    painted, painting = bench.session.item.labels, bench.train.painting
+    select(painting.unpainted, "background")
+    painted.mode = "polygon"
+    for button in (painting.start, painting.next_object):
+        bench.press(button, wait=False)
+        assert (bench.session.item.labels, painted.mode) == (painted, "polygon")
+
+
+def test_the_command_opens_on_the_first_widget(qtbot):
+    viewer = launch.opened([])
+    try:
+        widget = viewer.window.add_plugin_dock_widget(launch.PLUGIN, "Train or load")[1]
+        qtbot.waitUntil(lambda: not widget.visibleRegion().isEmpty())
+        assert "Start annotating" in widget.hint.text()
+        qtbot.waitUntil(lambda: not widget.runner.busy, timeout=180_000)
+    finally:
+        viewer.close()

@@ -3,9 +3,6 @@
 import os
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
-
-import numpy as np
 
 from ..detection.detector import Detector
 from ..detection.pipeline import Detection, Job, Thinning, fitted
@@ -41,24 +38,22 @@ def as_forest(forest: ForestLike) -> Forest:
 def planned(
     image: Array,
     forest: Forest,
-    *,
     channel_axis: int | None = None,
     multiscale: bool | None = None,
     sharpen: int | None = None,
-    nms: bool = False,
-    foreground: bool = False,
     pixel_size: PixelSize = None,
     volume: bool = False,
+    nms: bool = False,
+    foreground: bool = False,
     known_levels: Levels | None = None,
 ) -> tuple[Detection, Stack]:
     """Check the options and measure the image's levels. Return the job, and the stack that it works on."""
-    chosen = {"multiscale": multiscale, "sharpen": 2 if sharpen is True or sharpen is np.True_ else sharpen}
-    multiscale, sharpen = (forest.settings.checked(name, value) for name, value in chosen.items())
+    settings = forest.settings.overruled(multiscale=multiscale, sharpen=sharpen)
     stack = fitted(image, forest, channel_axis)
     if volume and len(stack.shape) < 3:
         raise InputError(f"A volume needs z, y and x axes, but the image has shape {stack.shape}.")
     z, y, x = zooms(pixel_size, forest.learnt.pixel_size, volume)
-    detector = Detector(forest, (y, x), multiscale, sharpen, bool(nms), foreground)
+    detector = Detector(forest, (y, x), settings.multiscale, settings.sharpen, bool(nms), foreground)
     return Detection(detector, known_levels or levels(stack, forest.intake), stack.shape, z if volume else None), stack
 
 
@@ -119,15 +114,8 @@ def detect(
     float32 in [0, 1], with the image's shape less the channel axis. It is a dask array if the image is dask or zarr.
     """
     workers = Workers(threads, progress)
-    options: Any = {
-        "channel_axis": channel_axis,
-        "multiscale": multiscale,
-        "sharpen": sharpen,
-        "pixel_size": pixel_size,
-    }
-    job, stack = planned(image, as_forest(forest), nms=nms and not volume, volume=volume, **options)
-    edges = run(job, stack, workers)[0]
-    return _across(edges, Thinning(), workers) if nms and volume else edges
+    job, stack = planned(image, as_forest(forest), channel_axis, multiscale, sharpen, pixel_size, volume, nms)
+    return run(job, stack, workers)[0]
 
 
 def _across(edges: Array, job: Thinning, workers: Workers) -> Array:

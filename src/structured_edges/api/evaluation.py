@@ -1,24 +1,21 @@
 """`evaluate`."""
 
 import os
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from ..annotations import Meaning, Truth, interpret, label_array, whole_numbers
+from ..annotations import Meaning
 from ..errors import InputError
-from ..evaluation import matching
+from ..evaluation import judge
 from ..evaluation.scores import ObjectScores, Scores
-from ..evaluation.truths import Judge, berkeley_truths
-from ..objects.scoring import score_objects
 from ..progress import Progress, Workers
-from ..stack import Array, as_array
-from ..training.examples import as_list, for_each, paired
-from .detection import ForestLike, as_forest, detect
-from .detection import nms as thinned
-from .segmentation import segment
+from ..stack import Array
+from .arguments import as_list, for_each, paired
+from .detection import ForestLike, as_forest
+from .predictions import of_forest, of_maps, of_objects
+from .sheet import Row, Sheet
 
 BERKELEY_TOLERANCE = 0.0075
 MOST_TOLERANCE = 100
@@ -38,6 +35,7 @@ def evaluate(
     thresholds: int = 99,
     nms: bool = False,
     objects: bool | Array | list[Array] | None = None,
+    volume: bool = False,
     names: list[str] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -62,7 +60,10 @@ def evaluate(
     nms
         Thin the edge maps first. Soft maps need this.
     objects
-        Label images to score as objects too. With `forest` its own are scored, unless this is False.
+        Label images to score as objects too. With `forest` its own are scored, unless this is False. Without, True
+        says that `edge_maps` are label images, whose outlines are the edges.
+    volume
+        Treat the last axis of slices as z: a forest works in 3D, and objects are matched in 3D.
     names
         What to call each image in the result.
     """
@@ -74,75 +75,41 @@ def evaluate(
         raise InputError("The tolerance must be a number of at least 0.")
     if not isinstance(thresholds, Integral) or not 1 <= thresholds <= 999:
         raise InputError(f"thresholds must be a whole number from 1 to 999, not {thresholds!r}.")
-    if forest is None and (options or objects is True):
-        raise InputError(f"{min(options, default='objects=True')} is not an option for edge maps: give a forest too.")
+    if forest is None and options:
+        raise InputError(f"{min(options)} is not an option for edge maps: give a forest too.")
+    if unknown := options.keys() - {"channel_axis", "multiscale", "sharpen", "pixel_size"}:
+        raise InputError(f"{min(unknown)} is not an option of evaluate.")
     given = [None] * len(items) if objects is None or isinstance(objects, bool) else as_list(objects)
     names = names or [str(number) for number in range(len(items))]
     if not len(given) == len(names) == len(items):
         raise InputError(f"objects and names must have one item for each of the {len(items)} images.")
-    levels, model = matching.thresholds(thresholds), None if forest is None else as_forest(forest)
+    levels, model = judge.thresholds(thresholds), None if forest is None else as_forest(forest)
     sizes = for_each(options.pop("pixel_size", None), edge_maps, "pixel_size")
 
-    def score(number: int, workers: Workers) -> list[tuple[str, np.ndarray, ObjectScores | None]]:
-        (source, people, inside), found = items[number], given[number]
-        source, inside, found = (each() if callable(each) else each for each in (source, inside, found))
-        people = [person for each in people for person in as_list(each() if callable(each) else each)]
-        berkeley = isinstance(people[0], str | os.PathLike)
+    def score(number: int, workers: Workers) -> list[tuple[list[Row], list[ObjectScores]]]:
+        source, people, inside = items[number]
+        source, inside, found, size = map(_loaded, (source, inside, given[number], sizes[number]))
+        people = [person for each in people for person in as_list(_loaded(each))]
         if model is None:
-            edges = _strengths(source)
-            edges = thinned(edges, threads=workers.threads) if nms else edges
+            predictions = of_objects(source) if objects is True else of_maps(source, nms)
         else:
-            shared = {"threads": workers.threads, "progress": workers.report, "pixel_size": sizes[number], **options}
-            edges = detect(source, model, nms=True, **shared)
-            if objects is True or (objects is None and not berkeley and boundary_label is None):
-                found = segment(source, model, **shared)
+            has_objects = not isinstance(people[0], str | os.PathLike) and boundary_label is None
+            wanted = has_objects if objects is None else objects is True
+            predictions = of_forest(source, model, wanted, volume=volume, pixel_size=size, **options)
         share = BERKELEY_TOLERANCE if relative_tolerance is None else relative_tolerance
-        radius = share * float(np.hypot(*edges.shape[-2:])) if tolerance is None else tolerance
+        radius = share * float(np.hypot(*predictions.shape[-2:])) if tolerance is None else tolerance
         if radius > MOST_TOLERANCE:
             raise InputError(f"The tolerance comes to {radius:.0f} pixels; give one of at most {MOST_TOLERANCE}.")
-        rows, check = [], partial(workers.report, "Scoring", number, len(items))
-        for index, truths, within in _slices(people, inside, edges.shape, meaning):
-            counts = Judge(truths, radius, within).counts(np.asarray(edges[index]), levels, check)
-            matched = None
-            if found is not None:
-                ours = whole_numbers(np.asarray(label_array(found, edges.shape, "objects")[index]))
-                matched = sum((score_objects(ours, truth) for truth in truths), ObjectScores())
-            rows.append((names[number] + (str(list(index)) if index else ""), counts, matched))
-        return rows
+        sheet = Sheet(names[number], predictions, people, meaning, inside, found, radius, levels, volume)
+        return workers.nested("Scoring", sheet.score, sheet.indices)
 
-    rows = [row for each in workers.nested("Scoring", score, range(len(items))) for row in each]
-    if not any(counts[0, 1] for _, counts, _ in rows):
+    parts = [part for each in workers.nested("Scoring", score, range(len(items))) for part in each]
+    rows, matched = [row for each, _ in parts for row in each], [one for _, each in parts for one in each]
+    if not any(row.counts[0, 1] for row in rows):
         raise InputError("The labels show no boundary to score against.")
-    matched = [each for _, _, each in rows if each is not None]
-    counts = np.array([counts for _, counts, _ in rows])
-    return Scores.of(levels, counts, [name for name, _, _ in rows], sum(matched, ObjectScores()) if matched else None)
+    counts = np.array([row.counts for row in rows])
+    return Scores.of(levels, counts, [row.name for row in rows], sum(matched, ObjectScores()) if matched else None)
 
 
-def _strengths(edges: Array) -> np.ndarray:
-    edges = np.asarray(as_array(edges, "edge map"))
-    if edges.ndim == 3 and edges.shape[-1] in (3, 4):
-        if (edges[..., :3] != edges[..., :1]).any():
-            raise InputError("An edge map has one channel, but this is a colour image: give a forest to detect with.")
-        edges = edges[..., 0]
-    top = 1 if edges.dtype.kind == "f" or edges.max() <= 1 else 255 if edges.itemsize != 2 else 65535
-    edges = np.nan_to_num(edges / top)
-    if edges.min() < -1e-3 or edges.max() > 1.001:
-        raise InputError(f"Edge maps must run from 0 to 1, but one runs from {edges.min():g} to {edges.max():g}.")
-    return edges
-
-
-def _slices(
-    people: list[Any], mask: Array, shape: tuple[int, ...], meaning: Meaning | None
-) -> list[tuple[tuple[int, ...], list[Truth], np.ndarray | None]]:
-    """Return each annotated slice with its people's truths and its mask."""
-    mask = None if mask is None else np.asarray(label_array(mask, shape, "mask")) != 0
-    if isinstance(people[0], str | os.PathLike):
-        return [((), [truth for path in people for truth in berkeley_truths(path, shape)], mask)]
-    if meaning is None:
-        raise InputError("Say what label 0 means: unpainted='background', 'boundary' or 'unlabelled'.")
-    people, found = [label_array(each, shape) for each in people], []
-    for index in np.ndindex(shape[:-2]):
-        planes, inside = [np.asarray(each[index]) for each in people], None if mask is None else mask[index]
-        if not index or (any(plane.any() for plane in planes) if inside is None else inside.any()):
-            found.append((index, [interpret(plane, meaning, inside) for plane in planes], inside))
-    return found
+def _loaded(item: Any) -> Any:
+    return item() if callable(item) else item

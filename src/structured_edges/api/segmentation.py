@@ -1,8 +1,9 @@
 """`segment`."""
 
+from collections.abc import Callable
+from functools import cached_property
 from itertools import product
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -11,55 +12,63 @@ from ..errors import InputError
 from ..objects.hierarchy import Hierarchy
 from ..progress import Progress, Workers
 from ..spacing import PixelSize
-from ..stack import Array, Index, Stack
-from ..windows import Box
+from ..stack import Array, Stack
+from ..windows import Box, lengths, within
 from .detection import ForestLike, as_forest, planned
 
 MOST_PIXELS = 1 << 29
 """The largest slice or volume that is segmented. It is held in memory, at about 30 bytes a pixel."""
+PART_PIXELS = 1 << 18
 
 
 class Segmenter:
-    """Finds the hierarchy of each slice, or volume, in a box of a stack. Cutting one at any level is then quick."""
+    """Finds the hierarchies of a box of a stack, part by part. Cutting them at any level is then quick."""
 
     def __init__(self, job: Detection, stack: Stack, box: Box) -> None:
         self.job, self.stack, self.box, self.forest = job, stack, box, job.detector.forest
         self.zoom = job.detector.zoom if job.z_zoom is None else (job.z_zoom, *job.detector.zoom)
         self.axes = len(self.zoom)
-        self.indices = list(product(*(range(axis.start, axis.stop) for axis in box[: -self.axes])))
-        shape = tuple(axis.stop - axis.start for axis in box[-self.axes :])
-        if prod(shape) > MOST_PIXELS:
+        if prod(shape := lengths(box[-self.axes :])) > MOST_PIXELS:
             raise InputError(
                 f"Objects are found in at most {MOST_PIXELS >> 20} megapixels at once, and this has shape {shape}: "
                 "segment a part of it."
             )
 
-    def hierarchy(self, index: Index, workers: Workers) -> Hierarchy:
-        box = (*(slice(i, i + 1) for i in index), *self.box[-self.axes :])
-        edges, *foreground = on_box(self.job, self.stack, box, workers).squeeze(tuple(range(1, 1 + len(index))))
-        steps = [zoom * self.forest.settings.scale for zoom in self.zoom]
-        return Hierarchy.of(edges, foreground[0] if foreground else None, steps, workers)
+    @cached_property
+    def parts(self) -> list[Box]:
+        """The volumes, or else the slices, of which small ones go a few together."""
+        leading, last = self.box[: -self.axes], self.box[-self.axes :]
+        steps = [1] * len(leading)
+        if leading and self.axes == 2:
+            steps[-1] = max(1, PART_PIXELS // prod(lengths(last)))
+        cuts = [
+            [slice(i, min(i + step, axis.stop)) for i in range(axis.start, axis.stop, step)]
+            for axis, step in zip(leading, steps, strict=True)
+        ]
+        return [(*each, *last) for each in product(*cuts)]
 
-    def limits(self, merge: float | None, min_size: int | None) -> tuple[float, int]:
-        """Check the two settings, and fill in the forest's own."""
-        learnt = self.forest.learnt
-        if min_size is None:
-            # A disc of the learnt area becomes a ball of the same diameter.
-            size = learnt.min_size if self.axes == 2 else 0.75 * learnt.min_size**1.5
-            min_size = round(size / prod(self.zoom))
-        learnt = learnt.changed(merge=learnt.merge if merge is None else merge, min_size=min_size)
-        return learnt.merge, learnt.min_size
+    def maps(self, part: Box, workers: Workers) -> np.ndarray:
+        """Return the layers of a part, without its leading axes of length 1."""
+        maps = on_box(self.job, self.stack, part, workers)
+        return maps.squeeze(tuple(1 + axis for axis, n in enumerate(lengths(part[: -self.axes])) if n == 1))
 
+    def hierarchy(self, maps: np.ndarray, workers: Workers) -> Hierarchy:
+        return Hierarchy.of(maps, [zoom * self.forest.settings.scale for zoom in self.zoom], workers)
 
-def numbered_through(objects: np.ndarray, axes: int) -> np.ndarray:
-    """Renumber, in place, the objects of each slice or volume to follow those of the one before."""
-    last = 0
-    for index in np.ndindex(objects.shape[:-axes]):
-        part = objects[index]
-        if last:
-            np.add(part, last, out=part, where=part > 0)
-        last = max(last, int(part.max()))
-    return objects
+    def objects(self, cut: Callable[[int, Workers], np.ndarray], workers: Workers) -> np.ndarray:
+        """Put together the objects that `cut` gives for the number of each part, numbered through."""
+        out, last = np.empty(lengths(self.box), np.int32), 0
+        places = [within(part, self.box) for part in self.parts]
+
+        def fill(number: int, workers: Workers) -> int:
+            out[places[number]] = objects = cut(number, workers)
+            return int(objects.max())
+
+        for place, count in zip(places, workers.nested("Finding objects", fill, range(len(places))), strict=True):
+            if last:
+                np.add(out[place], last, out=out[place], where=out[place] > 0)
+            last += count
+        return out
 
 
 def segment(
@@ -95,19 +104,13 @@ def segment(
     An int32 label image in memory. No number is used twice in a stack. Background is 0, if the annotation had any.
     """
     workers, forest = Workers(threads, progress), as_forest(forest)
-    options: Any = {
-        "channel_axis": channel_axis,
-        "multiscale": multiscale,
-        "sharpen": sharpen,
-        "pixel_size": pixel_size,
-    }
-    job, stack = planned(image, forest, foreground=forest.has_foreground, volume=volume, **options)
+    job, stack = planned(
+        image, forest, channel_axis, multiscale, sharpen, pixel_size, volume, foreground=forest.has_foreground
+    )
     segmenter = Segmenter(job, stack, stack.box)
-    limits = segmenter.limits(merge, min_size)
-    out = np.empty(stack.shape, np.int32)
+    limits = forest.learnt.limits(segmenter.zoom, merge, min_size)
 
-    def fill(index: Index, workers: Workers) -> None:
-        out[index] = segmenter.hierarchy(index, workers).objects(*limits)
+    def cut(number: int, workers: Workers) -> np.ndarray:
+        return segmenter.hierarchy(segmenter.maps(segmenter.parts[number], workers), workers).objects(*limits)
 
-    workers.nested("Finding objects", fill, segmenter.indices)
-    return numbered_through(out, segmenter.axes)
+    return segmenter.objects(cut, workers)

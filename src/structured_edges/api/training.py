@@ -12,9 +12,10 @@ from ..progress import Progress, Workers
 from ..settings import PRESETS
 from ..spacing import PixelSize, spacing, zooms
 from ..stack import Array, Stack
-from ..training.examples import Annotated, for_each, gather, paired
+from ..training.examples import Annotated, gather
 from ..training.pipeline import fit
 from ..tuning.pipeline import tuned
+from .arguments import for_each, paired
 
 
 def train(
@@ -68,8 +69,6 @@ def train(
     """
     if not isinstance(preset, str) or preset not in PRESETS:
         raise InputError(f"preset must be one of {', '.join(map(repr, PRESETS))}, not {preset!r}.")
-    if settings.get("sharpen") is True:
-        settings["sharpen"] = 2
     chosen, workers = PRESETS[preset].changed(**settings), Workers(threads, progress)
     items = paired(images, labels, mask)
     values = {"unpainted": unpainted, "background_label": background_label, "boundary_label": boundary_label}
@@ -99,4 +98,4 @@ def train(
         forest = tuned(examples, intake, chosen, set(settings), preset == "quick", generator, workers)
     else:
         forest = fit(examples, intake, chosen, generator, workers)
-    return forest.changed(learnt=forest.learnt.changed(pixel_size=reference))
+    return forest.having(pixel_size=reference)

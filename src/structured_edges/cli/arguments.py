@@ -5,7 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..settings import BUNDLED, PRESETS, UNPAINTED
+from .. import __version__
+from ..settings import BUNDLED, PRESETS, UNPAINTED, respelt
 
 FOREST = f"a forest or project file, or one of: {', '.join(BUNDLED)}"
 
@@ -18,6 +19,10 @@ def size(text: str) -> tuple[float, ...] | str:
     return text if text == "none" else tuple(map(float, text.split(",")))
 
 
+def numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(",")))
+
+
 def assignment(text: str) -> tuple[str, Any]:
     name, value = text.split("=", 1)
     return name, value if value.isalpha() and value not in ("true", "false") else json.loads(value)
@@ -26,6 +31,7 @@ def assignment(text: str) -> tuple[str, Any]:
 def _running(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("images and running").add_argument
     add("--channel-axis", type=axis, metavar="N|none", help="the axis of the channels, if not as the file says")
+    add("--channels", type=numbers, metavar="N[,N...]", help="use only these, counted from 0, in this order")
     add("--pixel-size", type=size, metavar="[Z,Y,]X|none", help="in micrometres, if not as the file says")
     add("--threads", type=int, metavar="N", help="default: all cores")
     add("-q", "--quiet", action="store_true", help="show no progress bar")
@@ -34,7 +40,10 @@ def _running(command: argparse.ArgumentParser) -> None:
 def _labels(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("what the labels mean").add_argument
     add(
-        "--unpainted", choices=UNPAINTED, help="label 0 is " + "; or ".join(text.lower() for text in UNPAINTED.values())
+        "--unpainted",
+        choices=UNPAINTED,
+        type=respelt,
+        help="label 0 is " + "; or ".join(text.lower() for text in UNPAINTED.values()),
     )
     add("--background-label", type=int, metavar="N", help="the label of strokes on background")
     add("--boundary-label", type=int, metavar="N", help="the label of strokes along boundaries")
@@ -45,6 +54,7 @@ def _detecting(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--multiscale", action=argparse.BooleanOptionalAction, help="also look at other sizes")
     add("--sharpen", type=int, choices=range(3), help="steps that pull edges onto the image's own detail")
+    add("--volume", action="store_true", help="treat slices as z, and work in 3D")
 
 
 def _batch(command: argparse.ArgumentParser) -> None:
@@ -53,7 +63,6 @@ def _batch(command: argparse.ArgumentParser) -> None:
     add("--forest", required=True, help=FOREST)
     add("-o", "--out", required=True, type=Path, help="a folder, or for one image a .tif, .png or .zarr path")
     add("--format", choices=["tiff", "png", "zarr"], default="tiff", help="of the outputs in a folder (default: tiff)")
-    add("--volume", action="store_true", help="treat slices as z, and work in 3D")
     add("--overwrite", action="store_true", help="redo everything, and replace files that something else made")
     add("--scheduler", metavar="ADDRESS", help="run on this dask cluster, which must see the same paths")
     _detecting(command)
@@ -64,6 +73,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         "structured-edges", description="Learn boundaries and objects from a little annotation."
     )
+    top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True)
 
     def command(name: str, text: str) -> argparse.ArgumentParser:
@@ -97,7 +107,14 @@ def parser() -> argparse.ArgumentParser:
     add("images", type=Path, metavar="EDGES", help="a file or folder of edge maps, or of images with --forest")
     add("labels", type=Path, metavar="LABELS", help="a file or folder of label images or BSDS .mat files")
     add("--forest", help=FOREST)
-    add("--objects", type=Path, metavar="PATH", help="a file or folder of label images to score as objects")
+    add(
+        "--objects",
+        type=Path,
+        nargs="?",
+        const=True,
+        metavar="PATH",
+        help="label images to score too; alone: EDGES are those",
+    )
     add("--nms", action="store_true", help="thin the edge maps first")
     add("--tolerance", type=float, metavar="PIXELS", help="how far an edge may lie from its boundary")
     add("--relative-tolerance", type=float, metavar="SHARE", help="the same, of the diagonal (default: 0.0075)")

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from functools import partial
@@ -16,7 +16,8 @@ from ..atomic import replacing
 from ..errors import InputError
 from ..files.formats import read_image, read_labels
 from ..files.listing import paired_files
-from ..files.picture import Picture, format_of
+from ..files.picture import format_of
+from ..files.reading import Reading
 from ..progress import Progress
 from ..settings import PRESETS, UNPAINTED
 
@@ -60,10 +61,8 @@ def _beside(pairs: list[tuple[Path, Path]], images: Path, others: Path | None, n
     return [partial(lambda path: read_labels(path)[0], found[image]) for image, _ in pairs]
 
 
-def _picture(path: Path, arguments: Namespace, channels: int | None) -> Picture:
-    picture = read_image(path).arranged(arguments.channel_axis, channels)
-    size = arguments.pixel_size
-    return picture if size is None else picture.sized(None if size == "none" else size)
+def _reading(arguments: Namespace) -> Reading:
+    return Reading(arguments.channel_axis, arguments.channels, arguments.pixel_size)
 
 
 def _refuse_to_replace(out: Path, suffixes: tuple[str, ...] | None, inputs: list[Path]) -> None:
@@ -76,6 +75,29 @@ def _refuse_to_replace(out: Path, suffixes: tuple[str, ...] | None, inputs: list
         raise InputError(f"The output {out} would overwrite an input: choose another.")
 
 
+def _annotated(arguments: Namespace) -> dict[str, Any]:
+    """Return the arguments of `train` that come from files."""
+    if arguments.unpainted is None:
+        raise InputError(f"Say what label 0 means with --unpainted: {', '.join(UNPAINTED)}.")
+    pairs, reading = _pairs(arguments.images, arguments.labels), _reading(arguments)
+    pictures = [reading.picture(path, None if arguments.depth_channel is None else 4) for path, _ in pairs]
+    labels = [read_labels(path) for _, path in pairs]
+    for (image, path), picture, (first, *_) in zip(pairs, pictures, labels, strict=True):
+        if picture.data.shape[:-1] not in (first.shape, first.shape[:-1]):
+            raise InputError(
+                f"{path.name} has shape {first.shape}, but {image.name} has {picture.data.shape[:-1]}: "
+                "paint on the image's own grid, or give --channel-axis."
+            )
+    masks = _beside(pairs, arguments.images, arguments.mask, "mask")
+    return {
+        "images": [picture.data for picture in pictures],
+        "labels": labels,
+        "channel_axis": -1,
+        "mask": masks and [read() for read in masks],
+        "pixel_size": [picture.pixel_size for picture in pictures],
+    }
+
+
 def train(arguments: Namespace) -> None:
     if format_of(arguments.out) or arguments.out.suffix.lower() in (".project", ".mat"):
         raise InputError(f"{arguments.out.name} is no name for a forest: end it in .forest.")
@@ -83,25 +105,16 @@ def train(arguments: Namespace) -> None:
     PRESETS[arguments.preset or "auto"].changed(**dict(arguments.set))
     options = _given(arguments, "preset", "unpainted", "background_label", "boundary_label", "depth_channel", "threads")
     options |= {"rng": arguments.seed, **dict(arguments.set)}
-    if arguments.labels is None:
-        if format_of(arguments.images) or arguments.images.is_dir():
-            raise InputError("Give the labels after the images, or give a project.")
-        fit = se.Project.load(arguments.images).train
-    elif arguments.unpainted is None:
-        raise InputError(f"Say what label 0 means with --unpainted: {', '.join(UNPAINTED)}.")
+    if arguments.labels is not None:
+        fit: Callable[..., se.Forest] = partial(se.train, **_annotated(arguments))
+    elif format_of(arguments.images) or arguments.images.is_dir():
+        raise InputError("Give the labels after the images, or give a project.")
+    elif ignored := _given(arguments, "mask", "channel_axis", "channels", "pixel_size"):
+        raise InputError(
+            f"A project holds its images ready for training, so it takes no --{min(ignored).replace('_', '-')}."
+        )
     else:
-        pairs = _pairs(arguments.images, arguments.labels)
-        pictures = [_picture(path, arguments, None if arguments.depth_channel is None else 4) for path, _ in pairs]
-        labels = [read_labels(path) for _, path in pairs]
-        for (image, path), picture, (first, *_) in zip(pairs, pictures, labels, strict=True):
-            if picture.data.shape[:-1] not in (first.shape, first.shape[:-1]):
-                raise InputError(
-                    f"{path.name} has shape {first.shape}, but {image.name} has {picture.data.shape[:-1]}: "
-                    "paint on the image's own grid, or give --channel-axis."
-                )
-        masks = _beside(pairs, arguments.images, arguments.mask, "mask")
-        options |= {"mask": masks and [read() for read in masks], "pixel_size": [each.pixel_size for each in pictures]}
-        fit = partial(se.train, [picture.data for picture in pictures], labels, channel_axis=-1)  # type: ignore[assignment]
+        fit = se.Project.load(arguments.images).train
     with _bar(arguments) as progress:
         forest = fit(progress=progress, **options)
     forest.save(arguments.out)
@@ -121,9 +134,8 @@ def _client(address: str | None) -> Any:
 
 
 def _process(arguments: Namespace, **options: Any) -> int:
-    options |= _given(
-        arguments, "format", "overwrite", "channel_axis", "pixel_size", "threads", "multiscale", "sharpen", "volume"
-    )
+    options |= _given(arguments, "format", "overwrite", "threads", "multiscale", "sharpen", "volume")
+    options |= asdict(_reading(arguments))
     forest = as_forest(arguments.forest)
     with _client(arguments.scheduler), _bar(arguments) as progress:
         report = se.process(arguments.inputs, forest, arguments.out, progress=progress, **options)
@@ -144,22 +156,27 @@ def evaluate(arguments: Namespace) -> None:
     if arguments.plot:
         _refuse_to_replace(arguments.plot, (".png", ".svg", ".pdf"), [path for pair in pairs for path in pair])
     options = _given(arguments, "unpainted", "background_label", "boundary_label", "tolerance", "relative_tolerance")
-    options |= _given(arguments, "thresholds", "nms", "threads", "multiscale", "sharpen")
-    if arguments.forest:
-        forest = options["forest"] = as_forest(arguments.forest)
-        options["channel_axis"] = -1
-        if forest.learnt.pixel_size:
-            options["pixel_size"] = [_picture(path, arguments, forest.intake.channels).pixel_size for path, _ in pairs]
+    options |= _given(arguments, "thresholds", "nms", "threads", "multiscale", "sharpen", "volume")
+    reading, forest = _reading(arguments), arguments.forest and as_forest(arguments.forest)
+    if forest:
+        options |= {"forest": forest, "channel_axis": -1, "pixel_size": [reading.size_of(path) for path, _ in pairs]}
+    objects = arguments.objects is True or _beside(pairs, arguments.images, arguments.objects, "objects file")
 
     def source(path: Path) -> Any:
-        return _picture(path, arguments, forest.intake.channels).data if arguments.forest else read_image(path).data
+        return (
+            reading.picture_for(path, forest).data
+            if forest
+            else read_labels(path)[0]
+            if objects is True
+            else read_image(path).data
+        )
 
     with _bar(arguments) as progress:
         scores = se.evaluate(
             [partial(source, image) for image, _ in pairs],
             [path if path.suffix.lower() == ".mat" else partial(read_labels, path) for _, path in pairs],
             mask=_beside(pairs, arguments.images, arguments.mask, "mask"),
-            objects=_beside(pairs, arguments.images, arguments.objects, "objects file"),
+            objects=objects,
             names=[image.name for image, _ in pairs],
             progress=progress,
             **options,

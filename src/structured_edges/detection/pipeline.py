@@ -13,17 +13,20 @@ from ..forest import Forest
 from ..levels import Levels
 from ..pixels import Source
 from ..progress import Workers
-from ..stack import Array, Index, Stack, as_array, is_lazy
-from ..windows import Box, Window, reflected
+from ..stack import Array, Index, Stack, as_array, is_grey, is_lazy
+from ..windows import Box, Window, grown_box, lengths, reflected
 from . import thinning
 from .detector import Detector
 
+Place = tuple[int | slice, ...]
 SMALLEST_TILE = 160 * 160
 """Below this many pixels, a tile's halo costs more than another thread gains."""
 
 
-def fitted(image: Array, forest: Forest, channel_axis: int | None) -> Stack:
-    """Arrange an image's axes and channels as the forest expects them."""
+def fitted(
+    image: Array, forest: Forest, channel_axis: int | None, name: str | None = None, fix: str | None = None
+) -> Stack:
+    """Arrange an image's axes and channels as the forest expects them. An error says its `name` and a `fix`."""
     wanted, data = forest.intake.channels, as_array(image, "image")
     if channel_axis is None and data.ndim > 2 and data.shape[-1] == wanted > 1:
         channel_axis = -1
@@ -32,13 +35,15 @@ def fitted(image: Array, forest: Forest, channel_axis: int | None) -> Stack:
         return stack
     if wanted == 3 and stack.channels == 4 and (forest.intake.rgb or channel_axis in (-1, data.ndim - 1)):
         return Stack(stack.data[..., :3])
+    if wanted == 1 and stack.channels in (3, 4) and is_grey(stack.data):
+        return Stack(stack.data[..., :1])
     looks_like_channels = channel_axis is None and 3 in stack.shape[:-2]
     if forest.intake.rgb and wanted == 3 and stack.channels == 1 and not looks_like_channels:
         return Stack(np.broadcast_to(stack.data, (*stack.shape, 3)))
+    name = name or f"the image of shape {data.shape}"
     raise InputError(
-        f"The forest needs {wanted} channel{'s' * (wanted > 1)}, but the image of shape {data.shape} has "
-        f"{stack.channels} with channel_axis={channel_axis}: give the channel_axis that holds them, or use another "
-        "forest."
+        f"The forest needs {wanted} channel{'s' * (wanted > 1)}, but {name} has {stack.channels}: "
+        f"{fix or f'give the channel_axis that holds them (it is {channel_axis})'}, or use another forest."
     )
 
 
@@ -58,10 +63,7 @@ class Job(Protocol):
 
 def on_box(job: Job, stack: Stack, box: Box, workers: Workers) -> np.ndarray:
     """Compute a box of a stack now, reading no more of it than that needs."""
-    halos = [0] * (len(box) - len(job.halo)) + list(job.halo)
-    held = tuple(
-        slice(max(axis.start - h, 0), min(axis.stop + h, n)) for axis, h, n in zip(box, halos, stack.shape, strict=True)
-    )
+    held = grown_box(box, job.halo, stack.shape)
     pixels = stack.data[held]
     if is_lazy(pixels):
         from ..scheduling import computed
@@ -74,7 +76,7 @@ def _each_tile(
     held: Box,
     wanted: Box,
     tile: tuple[int, int],
-    work: Callable[[Index, Window, Box], None],
+    work: Callable[[Index, Window, Place], None],
     stage: str,
     workers: Workers,
 ) -> None:
@@ -90,13 +92,9 @@ def _each_tile(
     def run(job: tuple[Index, Window]) -> None:
         index, window = job
         source, target = (tuple(i - axis.start for i, axis in zip(index, box, strict=False)) for box in (held, wanted))
-        work(source, window, (..., *target, *window.within(whole)))  # type: ignore[arg-type]
+        work(source, window, (slice(None), *target, *window.within(whole)))
 
     workers.map(stage, run, product(product(*leading), whole.split(rows, columns)), brief=True)
-
-
-def _lengths(box: Box) -> tuple[int, ...]:
-    return tuple(axis.stop - axis.start for axis in box)
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,11 @@ class Detection:
         return (max(detector.halo for _, detector in self._directions),) * (2 if self.z_zoom is None else 3)
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
-        out = np.empty((self.layers, *_lengths(wanted)), np.float32)
+        if self.detector.nms and self.z_zoom is not None:  # the three directions are joined before they are thinned
+            around = grown_box(wanted, Thinning.halo, self.shape)
+            soft = replace(self, detector=replace(self.detector, nms=False))(pixels, held, around, workers)
+            return Thinning()(soft[0, ..., None], around, wanted, workers)
+        out = np.empty((self.layers, *lengths(wanted)), np.float32)
         for number, (order, detector) in enumerate(self._directions):
             has, wants = (tuple(each[axis] for axis in order) for each in (held, wanted))
             view = out.transpose(0, *(axis + 1 for axis in order))
@@ -149,7 +151,7 @@ class Detection:
     ) -> None:
         shape = self.shape[order[-2]], self.shape[order[-1]]
 
-        def work(index: Index, window: Window, place: Box) -> None:
+        def work(index: Index, window: Window, place: Place) -> None:
             source = Source(stack, index, detector.forest.intake, self.levels, shape, Window.of(held))
             maps = detector.maps(source, window)
             out[place] = out[place] + maps if number else maps
@@ -167,9 +169,9 @@ class Thinning:
     halo: tuple[int, ...] = (thinning.MARGIN, thinning.MARGIN)
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
-        out, outer = np.empty((1, *_lengths(wanted)), np.float32), Window.of(held)
+        out, outer = np.empty((1, *lengths(wanted)), np.float32), Window.of(held)
 
-        def work(index: Index, window: Window, place: Box) -> None:
+        def work(index: Index, window: Window, place: Place) -> None:
             padded = window.grown(thinning.MARGIN)
             inside = padded.clipped((outer.bottom, outer.right))
             edges = pixels[index][inside.within(outer)][..., 0].astype(np.float32, order="C")

@@ -1,217 +1,241 @@
-"""An edge map and people's boundaries to counts of matched pixels at each threshold, by the Berkeley protocol."""
+"""Two bitmaps to the largest one-to-one matching of pixels that lie within a distance of each other.
 
-from collections.abc import Callable, Iterator
+No list of pairs is made, so memory does not grow with the distance. Side 0 holds the predictions and side 1 the truth.
+A pixel's *place* is 64 × its word + its bit.
+"""
+
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import U, kernel
+from ..compiling import U, helper, kernel
+from .bitmaps import lowest, ones
 
-FAINTEST = 1e-6
-RUN_PIXELS = 4_000_000
-Check = Callable[[], None]
-"""Called now and then. What it raises stops the work."""
-
-
-def thresholds(count: int) -> np.ndarray:
-    return np.arange(1, count + 1) / (count + 1)
+NEAR = 8
+"""Up to this distance the nearest pairs are matched first. That decides which of two pixels gets a partner."""
 
 
-@lru_cache(1)
-def _removable() -> np.ndarray:
-    """Return, for each of the two passes of Guo and Hall's thinning, the neighbourhoods whose centre goes.
+class Reach(NamedTuple):
+    """The pixels within a distance."""
 
-    Bit k of a neighbourhood is the kth neighbour, anticlockwise from the east.
-    """
-    x = (np.arange(256) >> np.arange(10)[:, None] % 8 & 1).astype(bool)
-    crossings = sum(~x[k] & (x[k + 1] | x[k + 2]) for k in (0, 2, 4, 6))
-    neighbours = np.minimum(sum(x[k] | x[k + 1] for k in (0, 2, 4, 6)), sum(x[k] | x[k + 1] for k in (1, 3, 5, 7)))
-    simple = (crossings == 1) & (neighbours >= 2) & (neighbours <= 3)
-    return np.array([simple & ~((x[1] | x[2] | ~x[7]) & x[0]), simple & ~((x[5] | x[6] | ~x[3]) & x[4])])
+    steps: np.ndarray
+    """(dy, dx) of those within `NEAR`, the nearest first."""
+    discs: np.ndarray
+    """(bit, column, row): all of them as words, round a pixel at that bit of the middle word."""
 
 
-class Candidates:
-    """The pixels of an edge map that reach the lowest threshold, and which of them each thinned map keeps."""
-
-    def __init__(self, edges: np.ndarray, levels: np.ndarray, radius: float, check: Check = lambda: None) -> None:
-        self.check = check
-        self.rim, self.shape = int(min(radius, max(edges.shape))) + 1, edges.shape
-        padded = np.pad(edges, self.rim)
-        self.width = padded.shape[1]
-        places = np.flatnonzero(padded >= levels[0])
-        # Strongest first, so that each threshold's pixels are a prefix.
-        self.places = places[np.argsort(-padded.ravel()[places], kind="stable")]
-        self.sizes = np.searchsorted(-padded.ravel()[self.places].astype(float), -levels.astype(edges.dtype), "right")
-        self.kept = np.zeros((len(levels), len(places)), bool)
-        scratch = np.zeros(padded.size, np.uint8)
-        for run in self._runs():
-            _thin_all(self.places, self.sizes[run], self.width, _removable(), scratch, self.kept[run])
-        self.numbers = np.full(padded.size, -1, np.int32)
-        useful = np.flatnonzero(self.kept.any(axis=0))
-        self.numbers[self.places[useful]] = useful
-        dy, dx = np.mgrid[1 - self.rim : self.rim, 1 - self.rim : self.rim].reshape(2, -1)
-        near = np.argsort(dy**2 + dx**2, kind="stable")[: np.sum(dy**2 + dx**2 <= radius**2)]
-        self.steps = (dy * self.width + dx)[near]
-
-    def _runs(self) -> Iterator[slice]:
-        """Yield the thresholds a few at a time, so that a large image can be cancelled."""
-        step = max(1, RUN_PIXELS // (len(self.places) + 1))
-        for start in range(0, len(self.sizes), step):
-            self.check()
-            yield slice(start, start + step)
-
-    def match(self, truth: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Mark in `right` the candidates that match this person at each threshold. Return which true pixels do."""
-        places = np.flatnonzero(np.pad(truth, self.rim))
-        found = np.zeros((len(self.kept), len(places)), bool)
-        trues, candidates = _neighbours(places, self.steps, self.numbers)
-        for run in self._runs():
-            left = _match_all(trues, candidates, self.sizes[run], self.kept[run], right[run], found[run])
-            trues, candidates = trues[:left], candidates[:left]
-        return found
+@lru_cache(8)
+def reach(radius: float) -> Reach:
+    rim = int(radius)
+    side = rim // 64 + 1
+    dy, dx = np.mgrid[-rim : rim + 1, -64 * side - 63 : 64 * side + 64]
+    squares = dy**2 + dx**2
+    order = np.argsort(squares, axis=None, kind="stable")[: np.sum(squares <= min(radius, NEAR) ** 2)]
+    shifts = np.lib.stride_tricks.sliding_window_view(squares <= radius**2, 64 * (2 * side + 1), axis=1)[:, ::-1]
+    discs = np.packbits(shifts.copy(), axis=-1, bitorder="little").view("<u8").transpose(1, 2, 0)
+    return Reach(np.column_stack([dy.flat[order], dx.flat[order]]), discs.astype(np.uint64, order="C"))
 
 
-def boundary_counts(
-    edges: np.ndarray, truths: list[np.ndarray], radius: float, levels: np.ndarray, check: Check = lambda: None
-) -> np.ndarray:
-    """Return int64 (threshold, 4): true pixels found, true pixels, predictions that are right, predictions."""
-    candidates = Candidates(edges, levels, radius, check)
-    right = np.zeros_like(candidates.kept)
-    counts = np.zeros((len(levels), 4), np.int64)
-    for truth in truths:
-        found = candidates.match(truth, right)
-        counts[:, 0] += [np.count_nonzero(row) for row in found]
-        counts[:, 1] += found.shape[1]
-    counts[:, 2:] = [[np.count_nonzero(a), np.count_nonzero(b)] for a, b in zip(right, candidates.kept, strict=True)]
-    return counts
+class _Pairs(NamedTuple):
+    """A matching in progress. The first four are (side, word)."""
 
-
-HIT, MISS, FALSE_EDGE = 1, 2, 3
-
-
-def verdicts(edges: np.ndarray, truth: np.ndarray, radius: float, threshold: float) -> np.ndarray:
-    """Return a uint8 image of HIT and FALSE_EDGE on the thinned edges, and MISS on the boundary that none matches."""
-    candidates = Candidates(edges, np.array([max(threshold, FAINTEST)]), radius)
-    right = np.zeros_like(candidates.kept)
-    found = candidates.match(truth, right)
-    out = np.zeros(edges.shape, np.uint8)
-    out[truth] = np.where(found[0], 0, MISS)
-    ys, xs = np.divmod(candidates.places[candidates.kept[0]], candidates.width)
-    out[ys - candidates.rim, xs - candidates.rim] = np.where(right[candidates.kept], HIT, FALSE_EDGE)
-    return out
-
-
-def thin(lines: np.ndarray) -> np.ndarray:
-    """Thin a bool image to lines one pixel wide."""
-    return verdicts(lines.astype(np.float32), np.zeros_like(lines), 0, 0.5) > 0
+    pixels: np.ndarray
+    before: np.ndarray
+    """How many pixels come before each word, which numbers them."""
+    free: np.ndarray
+    live: np.ndarray
+    """The pixels whose mate may yet change. What a search from some free pixels takes without success cannot."""
+    mates: np.ndarray
+    height: int
+    discs: np.ndarray
 
 
 @kernel
-def _thin_all(
-    places: np.ndarray, sizes: np.ndarray, width: int, removable: np.ndarray, image: np.ndarray, kept: np.ndarray
-) -> None:
-    around = (1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1)
-    pending, doomed = np.empty(len(places), np.int64), np.empty(len(places), np.int64)
-    for level in range(len(sizes)):
-        n = sizes[level]
-        for i in range(n):
-            image[places[i]], pending[i] = 1, places[i]
-        # Bits 1 and 2 say that a pixel has survived each pass since its neighbours last changed.
-        waiting, turn = n, 0
-        while waiting:
-            dropped, still = 0, 0
-            for i in range(waiting):
-                place, code = pending[i], 0
-                for k in range(8):
-                    code |= (image[U(place + around[k])] & 1) << k
-                if removable[turn, code]:
-                    doomed[dropped], dropped = place, dropped + 1
-                else:
-                    image[place] |= 2 << turn if removable[1 - turn, code] else 6
-                    pending[still] = place
-                    still += image[place] != 7
-            for i in range(dropped):
-                image[doomed[i]] = 0
-            for i in range(dropped):
-                for k in range(8):
-                    place = doomed[i] + around[k]
-                    if image[place] == 7:
-                        pending[still], still = place, still + 1
-                    image[place] &= 1
-            waiting, turn = still, 1 - turn
-        for i in range(n):
-            kept[level, i], image[places[i]] = image[places[i]] != 0, 0
+def match(pixels: np.ndarray, height: int, near: Reach, stop: np.ndarray, free: np.ndarray) -> None:
+    """Match the two bitmaps in `pixels`, and set the two in `free` to the pixels that are left over."""
+    before, live, total = np.empty(pixels.shape, np.int64), np.empty_like(pixels), np.int64(0)
+    for side in range(2):
+        for word in range(pixels.shape[1]):
+            free[side, word] = live[side, word] = pixels[side, word]
+            before[side, word], total = total, total + ones(pixels[side, word])
+    pairs = _Pairs(pixels, before, free, live, np.empty(total, np.int64), height, near.discs)
+    smaller, lists = np.int64(2 * before[1, 0] > total), np.empty((4, total + 1), np.int64)
+    _nearest_first(pairs, smaller, near.steps, np.empty(pixels.shape[1], np.uint32))
+    if not _one_by_one(pairs, smaller, lists, stop):
+        _in_rounds(pairs, smaller, lists, np.empty_like(pixels), stop)
 
 
-@kernel
-def _neighbours(places: np.ndarray, steps: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the true pixel and the candidate of every pair within reach, the nearest pairs first."""
+@helper
+def _flip(bitmaps: np.ndarray, row: int, place: int) -> None:
+    bitmaps[U(row), U(place >> 6)] ^= U(1) << U(place & 63)
+
+
+@helper
+def _is_free(pairs: _Pairs, side: int, place: int) -> bool:
+    return pairs.free[U(side), U(place >> 6)] >> U(place & 63) & U(1) != 0
+
+
+@helper
+def _number(pairs: _Pairs, side: int, place: int) -> np.uint64:
+    word, earlier = U(place >> 6), (U(1) << U(place & 63)) - U(1)
+    return U(pairs.before[U(side), word] + ones(pairs.pixels[U(side), word] & earlier))
+
+
+@helper
+def _apart(pairs: _Pairs, first: int, second: int) -> int:
+    """Return the squared distance of two places within reach."""
+    columns, dy = divmod((second >> 6) - (first >> 6) + pairs.height // 2, pairs.height)
+    return (dy - pairs.height // 2) ** 2 + (64 * columns + (second & 63) - (first & 63)) ** 2
+
+
+@helper
+def _pair(pairs: _Pairs, side: int, place: int, partner: int) -> int:
+    """Give a pixel a new mate, and return its old one."""
+    number = _number(pairs, side, place)
+    old, pairs.mates[number] = pairs.mates[number], partner
+    pairs.mates[_number(pairs, 1 - side, partner)] = place
+    return old
+
+
+@helper
+def _list_free(pairs: _Pairs, side: int, out: np.ndarray) -> int:
     n = 0
-    for step in steps:
-        for place in places:
-            n += numbers[U(place + step)] >= 0
-    trues, candidates = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
-    n = 0
-    for step in steps:
-        for t in range(len(places)):
-            trues[n], candidates[n] = t, numbers[U(places[t] + step)]
-            n += numbers[U(places[t] + step)] >= 0
-    return trues[:n], candidates[:n]
+    for i in range(pairs.free.shape[1]):
+        word = pairs.free[U(side), i] & pairs.live[U(side), i]
+        while word:
+            out[U(n)], n = 64 * i + lowest(word), n + 1
+            word &= word - U(1)
+    return n
 
 
-@kernel
-def _match_all(
-    trues: np.ndarray, candidates: np.ndarray, sizes: np.ndarray, kept: np.ndarray, right: np.ndarray, found: np.ndarray
-) -> np.int64:
-    """Match one to one at each threshold: nearest pairs first, then along augmenting paths until no more can be.
+@helper
+def _take(pairs: _Pairs, place: int, bitmap: np.ndarray, out: np.ndarray, n: int, most: int) -> int:
+    """Move the pixels within reach of a place from `bitmap` to ``out[n:most]``. Return the new `n`."""
+    _, columns, rows = pairs.discs.shape
+    bit, rim = place & 63, rows // 2
+    for column in range((bit - rim) >> 6, ((bit + rim) >> 6) + 1):
+        first = U((place >> 6) + column * pairs.height - rim)
+        disc, found = pairs.discs[U(bit), U(column + columns // 2)], U(0)
+        for row in range(U(rows)):
+            found |= bitmap[first + row] & disc[row]
+        for row in range(U(rows if found else 0)):
+            while bitmap[first + row] & disc[row]:
+                word = bitmap[first + row] & disc[row]
+                out[U(n)], n = 64 * np.int64(first + row) + lowest(word), n + 1
+                bitmap[first + row] ^= word & ~(word - U(1))
+                if n == most:
+                    return n
+    return n
 
-    The pairs whose candidate reaches the last threshold are moved to the front. Return their number.
+
+@helper
+def _nearest_first(pairs: _Pairs, side: int, steps: np.ndarray, words: np.ndarray) -> None:
+    """Take each step in turn from all free pixels of one side, a word at a time."""
+    ours, theirs, height, n = pairs.free[side], pairs.free[1 - side], pairs.height, 0
+    for word in range(len(ours)):
+        words[U(n)] = word
+        n += ours[word] != 0
+    for k in range(len(steps)):
+        dy, dx = steps[k, 0] * (2 * side - 1), steps[k, 1] * (2 * side - 1)
+        offset, shift, kept = dy + (dx >> 6) * height, U(dx & 63), 0
+        for i in range(n):
+            word = int(words[i])
+            left, right = U(word + offset), U(word + offset + height)
+            met = ours[U(word)] & (theirs[left] >> shift | theirs[right] << U(1) << (U(63) - shift))
+            if met:
+                ours[U(word)] ^= met
+                theirs[left] ^= met << shift
+                theirs[right] ^= met >> U(1) >> (U(63) - shift)
+            while met:
+                bit = lowest(met)
+                met &= met - U(1)
+                _pair(pairs, side, 64 * word + bit, 64 * (word + dy + ((bit + dx) >> 6) * height) + ((bit + dx) & 63))
+            words[U(kept)] = word
+            kept += ours[U(word)] != 0
+        n = kept
+
+
+@helper
+def _one_by_one(pairs: _Pairs, side: int, lists: np.ndarray, stop: np.ndarray) -> bool:
+    """Search from each free pixel of one side: to each pixel within reach, on to that one's mate, and so on. On
+    meeting a free pixel, change all the pairs on the way to it.
+
+    This is quickest while the ways are short. Once it has gone over all pixels again, give up and return False.
     """
-    n_true, pairs = found.shape[1], np.int64(len(trues))
-    mate, taken = np.empty(kept.shape[1], np.int32), np.empty(n_true, np.int32)
-    head, following = np.empty(kept.shape[1], np.int32), np.empty(pairs, np.int32)
-    live_true, live = np.empty(pairs + 1, np.uint32), np.empty(pairs + 1, np.uint32)
-    seen, came_from = np.empty(n_true, np.int32), np.empty(n_true, np.uint32)
-    queue = np.empty(n_true + 1, np.uint32)
-    for level in range(len(sizes)):
-        remaining, n = U(0), U(0)
-        for e in range(pairs):
-            t, c = trues[e], candidates[e]
-            trues[remaining], candidates[remaining], live_true[n], live[n] = t, c, t, c
-            remaining += U(c < sizes[level])
-            n += U(kept[level, c])
-        pairs = np.int64(remaining)
-        taken[:], seen[:] = -1, 0
-        for e in range(np.int64(n) - 1, -1, -1):
-            mate[live[e]], head[live[e]] = -1, -1
-        for e in range(np.int64(n) - 1, -1, -1):
-            following[e], head[live[e]] = head[live[e]], e
-        for e in range(np.int64(n)):
-            if mate[live[e]] & taken[live_true[e]] < 0:
-                mate[live[e]], taken[live_true[e]] = live_true[e], live[e]
-        # A search that fails leaves its marks: what it reached can never lead to a free true pixel.
-        stamp, dead = 0, np.int32(2**31 - 1)
-        for e in range(np.int64(n)):
-            if head[live[e]] != e or mate[live[e]] >= 0:
-                continue
-            queue[0], front, back, end, stamp = live[e], 0, 1, np.int64(-1), stamp + 1
-            while front < back and end < 0:
-                c, front = queue[front], front + 1
-                pair = head[c]
-                while pair >= 0 and end < 0:
-                    t, pair = live_true[U(pair)], following[U(pair)]
-                    if seen[t] < stamp:
-                        seen[t], came_from[t] = stamp, c
-                        if taken[t] < 0:
-                            end = np.int64(t)
-                        else:
-                            queue[back], back = taken[t], back + 1
-            for i in range(1, back if end < 0 else 0):
-                seen[mate[queue[i]]] = dead
+    other, sources, reached, parents, budget = 1 - side, lists[0], lists[1], lists[2], lists.shape[1]
+    for source in sources[: _list_free(pairs, side, sources)]:
+        if stop[0]:
+            break
+        if _take(pairs, source, pairs.free[other], reached, 0, 1):
+            _pair(pairs, side, source, reached[0])
+            _flip(pairs.free, side, source)
+            continue
+        at, n, end = -1, 0, -1
+        while at < n and end < 0 <= budget and not stop[0]:
+            place = pairs.mates[_number(pairs, other, reached[at])] if at >= 0 else source
+            first, n = n, _take(pairs, place, pairs.live[other], reached, n, -1)
+            for k in range(first, n):
+                parents[k] = at
+                if _is_free(pairs, other, reached[k]) and (
+                    end < 0 or _apart(pairs, place, reached[k]) < _apart(pairs, place, reached[end])
+                ):
+                    end = k
+            at += 1
+        if end < 0 <= budget:
+            _flip(pairs.live, side, source)
+        elif end >= 0:
+            for k in range(n):
+                _flip(pairs.live, other, reached[k])
+            _flip(pairs.free, other, reached[end])
+            _flip(pairs.free, side, source)
             while end >= 0:
-                c = came_from[end]
-                taken[end], mate[c], end = c, end, np.int64(mate[c])
-        for t in range(n_true):
-            if taken[t] >= 0:
-                found[level, t], right[level, taken[t]] = True, True
-    return pairs
+                at = parents[end]
+                _pair(pairs, side, pairs.mates[_number(pairs, other, reached[at])] if at >= 0 else source, reached[end])
+                end = at
+            budget -= n
+    return budget >= 0
+
+
+@helper
+def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, stop: np.ndarray) -> None:
+    """Search from all free pixels of one side at once, in layers, as Hopcroft and Karp do. The sides take turns.
+
+    After a search from the predictions, each free true pixel that it met takes a prediction of the layer before, whose
+    mate then does the same. Those that get back to the first layer are new pairs, and no prediction loses its match.
+    A search from the truth only narrows what is live.
+    """
+    queue, ends, queue_starts, end_starts = lists[0], lists[1], lists[2], lists[3]
+    spare[1] = 0
+    while not stop[0]:
+        other, depth, done, found, queued = 1 - side, 0, 0, 0, _list_free(pairs, side, queue)
+        for word in range(spare.shape[1]):
+            spare[0, word], pairs.live[side, word] = pairs.live[other, word], 0
+        while done < queued:
+            queue_starts[depth], end_starts[depth], depth, done = done, found, depth + 1, queued
+            for i in range(queue_starts[depth - 1], done):
+                _flip(pairs.live, side, queue[i])
+                for k in range(queued, queued if stop[0] else _take(pairs, queue[i], spare[0], queue, queued, -1)):
+                    if _is_free(pairs, other, queue[k]):
+                        ends[U(found)], found = queue[k], found + 1
+                    else:
+                        queue[U(queued)], queued = pairs.mates[_number(pairs, other, queue[k])], queued + 1
+        if not found:
+            return
+        for word in range(spare.shape[1]):
+            pairs.live[other, word] &= ~spare[0, word]
+
+        for layer in range(depth - 1 if side == 0 else -1, -1, -1):
+            first, kept = queue_starts[layer], end_starts[layer]
+            for i in range(first, queued):
+                _flip(spare, 1, queue[i])
+            for i in range(kept, found):
+                if not stop[0] and _take(pairs, ends[i], spare[1], queue, queued, queued + 1) > queued:
+                    _flip(pairs.free, 1, ends[i])
+                    left = _pair(pairs, 0, queue[queued], ends[i])
+                    _flip(pairs.free, min(layer, 1), left if layer else queue[queued])
+                    ends[kept], kept = left, kept + 1
+            for i in range(first, queued):
+                spare[1, U(queue[i] >> 6)] = 0
+            queued, found = first, kept
+        side = other

@@ -2,13 +2,15 @@
 
 import csv
 import os
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import __version__
 from ..api.detection import ForestLike, as_forest, detect
 from ..atomic import replacing, sweep
 from ..errors import Cancelled, InputError, sentence
@@ -16,11 +18,12 @@ from ..forest import Forest
 from ..forest_file import digest
 from ..progress import Progress, Workers
 from ..scheduling import current_client, on_cluster
-from ..spacing import PixelSize, spacing
+from ..spacing import PixelSize
 from . import outputs
-from .formats import read_image, write_image
-from .listing import Paths, is_folder, listed
+from .formats import writing
+from .listing import Paths, as_paths, is_folder, listed, passed_over
 from .picture import ZARR, format_of, stem
+from .reading import Reading
 
 EXTENSIONS = {"tiff": ".tif", "png": ".png", "zarr": ".ome.zarr"}
 DRIVEN_BYTES = 256 << 20
@@ -36,9 +39,13 @@ class Report:
     """Outputs that an earlier run made from the same input, forest and settings."""
     failed: dict[Path, str] = field(default_factory=dict)
     """Inputs, each with the reason."""
+    passed_over: list[Path] = field(default_factory=list)
+    """Subfolders, and files of formats that cannot be read."""
 
     def __str__(self) -> str:
         lines = [f"{len(self.written)} written, {len(self.kept)} done already, {len(self.failed)} failed"]
+        if others := self.passed_over:
+            lines.append(f"Passed over {len(others)} of other formats, or subfolders, such as {others[0].name}")
         return "\n".join(lines + [f"{path}: {reason}" for path, reason in self.failed.items()])
 
 
@@ -50,8 +57,7 @@ class _Recipe:
     objects: bool
     table: bool
     overwrite: bool
-    channel_axis: int | str | None
-    pixel_size: PixelSize | str
+    reading: Reading
     options: dict[str, Any]
     identity: str
 
@@ -74,9 +80,7 @@ class _Recipe:
         table = self.table or (self.objects and sheet.exists() and target.exists() and _is_table(sheet))
         if table and sheet.exists() and not self.overwrite and not _is_table(sheet):
             raise InputError(f"{sheet.name} is there already: choose another output, or allow overwriting.")
-        picture = read_image(source).arranged(self.channel_axis, self.forest.intake.channels)
-        if self.pixel_size is not None:
-            picture = picture.sized(None if isinstance(self.pixel_size, str) else self.pixel_size)
+        picture = self.reading.picture_for(source, self.forest)
         if volume := self.options.get("volume", False):
             picture.require_volume()
         shared: dict[str, Any] = {"channel_axis": -1, "pixel_size": picture.pixel_size, "threads": workers.threads}
@@ -86,11 +90,12 @@ class _Recipe:
             result = segment(picture.data, self.forest, progress=workers.report, **shared, **self.options)
         else:
             result = detect(picture.data, self.forest, progress=workers.report, **shared, **self.options)
-        if table:
-            sheet.unlink(missing_ok=True)
-        write_image(target, picture.result(result), stamp, workers)
-        if table:
-            _write_table(sheet, source.name, result, picture.pixel_size, volume)
+        with ExitStack() as block:
+            if table:
+                _write_table(block.enter_context(replacing(sheet)), source.name, result, picture.pixel_size, volume)
+            with writing(target, picture.result(result), stamp, workers):
+                if table:  # only now that both are written. If we die here, the missing table has the job redone.
+                    sheet.unlink(missing_ok=True)
         return True
 
 
@@ -104,12 +109,13 @@ def _write_table(path: Path, name: str, objects: np.ndarray, pixel_size: PixelSi
     from ..objects.table import object_table
 
     table = object_table(objects, pixel_size, volume=volume)
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
+    columns = [
+        [float(f"{value:.10g}") for value in each] if each.dtype.kind == "f" else each for each in table.values()
+    ]
+    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(["image", *table])
-        writer.writerows(
-            [as_text(name), *row] for row in zip(*(column.tolist() for column in table.values()), strict=True)
-        )
+        writer.writerows([as_text(name), *row] for row in zip(*columns, strict=True))
 
 
 def process(
@@ -122,6 +128,7 @@ def process(
     format: str = "tiff",
     overwrite: bool = False,
     channel_axis: int | str | None = None,
+    channels: int | Sequence[int] | None = None,
     pixel_size: PixelSize | str = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -144,6 +151,8 @@ def process(
         Redo everything, and replace files that something else made. Inputs are never replaced.
     channel_axis, pixel_size
         These overrule what the files say. ``"none"`` means no channels, or no known size.
+    channels
+        Use only these channels, counted from 0, in this order.
     **options
         The other options of `detect` or `segment`.
     """
@@ -152,12 +161,12 @@ def process(
     allowed = {"multiscale", "sharpen", "volume", *(("merge", "min_size") if objects else ("nms",))}
     if unknown := (options.keys() - allowed) | ({"table"} if table and not objects else set()):
         raise InputError(f"{min(unknown)} is not an option for {'objects' if objects else 'edges'}.")
-    spacing(None if pixel_size == "none" else pixel_size)  # type: ignore[arg-type]
+    reading, given = Reading(channel_axis, channels, pixel_size), as_paths(inputs)
     model, workers, out = as_forest(forest), Workers(threads, progress), Path(out).expanduser()
     options = {name: value for name, value in sorted(options.items()) if value is not None}
-    identity = repr([version("napari-structured-edges"), digest(model), objects, channel_axis, pixel_size, options])
-    recipe = _Recipe(model, objects, table, overwrite, channel_axis, pixel_size, options, identity)
-    jobs = _jobs(inputs, out, ("_objects" if objects else "_edges") + EXTENSIONS[format])
+    identity = repr([__version__, digest(model), objects, reading, options])
+    recipe = _Recipe(model, objects, table, overwrite, reading, options, identity)
+    jobs = _jobs(given, out, ("_objects" if objects else "_edges") + EXTENSIONS[format])
 
     results: dict[tuple[Path, Path], bool | str] = {}
     if (client := current_client()) is not None:
@@ -166,7 +175,10 @@ def process(
         results = dict(zip(small, on_cluster(client, recipe, absolute, workers, "Processing files"), strict=True))
     rest = [job for job in jobs if job not in results]
     results |= zip(rest, workers.nested("Processing files", recipe, rest), strict=True)
-    report = Report()
+    others = [path for folder in given if is_folder(folder) for path in passed_over(folder)]
+    report = Report(
+        passed_over=[path for path in others if not (out.exists() and path.is_dir() and path.samefile(out))]
+    )
     for source, target in jobs:
         if isinstance(result := results[source, target], str):
             report.failed[source] = result
@@ -175,13 +187,12 @@ def process(
     return report
 
 
-def _jobs(inputs: Paths, out: Path, ending: str) -> list[tuple[Path, Path]]:
-    given = [Path(each).expanduser() for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+def _jobs(given: list[Path], out: Path, ending: str) -> list[tuple[Path, Path]]:
     named, everything = {path for path in given if not is_folder(path)}, listed(given)
     if not (sources := [path for path in everything if path in named or not outputs.is_result(path)]):
         raise InputError("There are no images to process, other than earlier results.")
-    if out.is_file() and not format_of(out):
-        raise InputError(f"The output {out} is a file, but must be a folder or end in .tif, .png or .zarr.")
+    if not format_of(out) and (out.is_file() or out.suffix.lower() == ".csv"):
+        raise InputError(f"The output {out} must be a folder or end in .tif, .png or .zarr.")
     targets = outputs.targets(sources, out, ending)
     read = {Path(os.path.realpath(path)) for path in sources}
     for target in targets:

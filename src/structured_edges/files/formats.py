@@ -1,10 +1,13 @@
 """Reading and writing by a path's extension. Each format's library loads on first use."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..atomic import replacing
 from ..errors import InputError
@@ -17,40 +20,53 @@ MODULES = {TIFF: "tiff", PNG: "photos", JPEG: "photos", ZARR: "ome_zarr"}
 
 def _module(path: Path) -> Any:
     if (kind := format_of(path)) is None:
-        raise InputError(f"{path.name} is not TIFF, PNG, JPEG or OME-Zarr.")
+        raise InputError(f"{path.name} is not TIFF, PNG, JPEG or OME-Zarr: export it as OME-TIFF, say with Fiji.")
     return import_module(f".{MODULES[kind]}", __package__)
 
 
-def read_image(path: str | os.PathLike[str], *, labels: bool = False) -> Picture:
-    """Read a TIFF, PNG, JPEG or OME-Zarr image, with its axes and pixel size."""
+def _read(path: str | os.PathLike[str], function: str, *arguments: bool) -> Picture:
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {path}.")
-    module = _module(path)
+    read = getattr(_module(path), function)
     try:
-        return module.read(path, labels) if format_of(path) in (PNG, JPEG) else module.read(path)
+        return read(path, *arguments)
     except Exception as error:
         raise InputError(f"{path.name} cannot be read: {str(error).rstrip('.') or type(error).__name__}.") from error
+
+
+def read_image(path: str | os.PathLike[str], *, labels: bool = False) -> Picture:
+    """Read a TIFF, PNG, JPEG or OME-Zarr image, with its axes and pixel size. `labels` keeps a palette's indices."""
+    return _read(path, "read", labels)
+
+
+def read_header(path: str | os.PathLike[str]) -> Picture:
+    """Like `read_image`, but of the data only the shape counts."""
+    return _read(path, "header")
 
 
 def read_labels(path: Path, field: str = "Segmentation") -> list[Array]:
     """Return each person's label image. Only a BSDS ``.mat`` file has more than one."""
     if path.suffix.lower() == ".mat":
-        from ..evaluation.truths import berkeley_people
+        from ..evaluation.berkeley import berkeley_people
 
         return berkeley_people(path, field)
     picture = read_image(path, labels=True)
-    axis = picture.channel_axis
-    return [picture.data.squeeze(axis) if axis is not None and picture.data.shape[axis] == 1 else picture.data]
+    if (axis := picture.channel_axis) is None:
+        return [picture.data]
+    data = np.moveaxis(picture.data, axis, -1)
+    return [data[..., 0] if data.shape[-1] == 1 else data]
 
 
-def write_image(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
-    """Write a result atomically. `stamp` says what made it."""
+@contextmanager
+def writing(path: Path, picture: Picture, stamp: str, workers: Workers) -> Iterator[None]:
+    """Write a result, which takes the place of `path` if the block succeeds. `stamp` says what made it."""
     if format_of(path) == JPEG:
         raise InputError("JPEG would change the result: write TIFF, PNG or OME-Zarr.")
     module = _module(path)
     with replacing(path) as partial:
         module.write(partial, picture, stamp, workers)
+        yield
 
 
 def stamp_of(path: Path) -> str:

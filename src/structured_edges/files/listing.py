@@ -9,8 +9,9 @@ from typing import NamedTuple
 from ..errors import InputError
 from .picture import format_of, stem
 
-LABEL_SUFFIXES = ("masks", "mask", "labels", "label", "seg", "gt")
+LABEL_SUFFIXES = ("cp_masks", "masks", "mask", "labels", "label", "seg", "gt")
 IMAGE_SUFFIXES = ("edges", "objects", "image", "img")
+NO_IMAGES = (".csv", ".db", ".forest", ".ini", ".json", ".md", ".project", ".txt", ".xml")
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
@@ -18,16 +19,26 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and format_of(path) is None
 
 
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(each).expanduser() for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def passed_over(folder: Path) -> list[Path]:
+    """Return the subfolders of a folder, and the files that may be images in a format that we cannot read."""
+    visible = (path for path in folder.iterdir() if not path.name.startswith(".") and not format_of(path))
+    return sorted(path for path in visible if path.suffix.lower() not in NO_IMAGES)
+
+
 def listed(paths: Paths, also: tuple[str, ...] = ()) -> list[Path]:
     """Return these files, and the images directly in these folders. Hidden and other files are passed over."""
     found = []
-    for path in (Path(each).expanduser() for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)):
+    for path in as_paths(paths):
         if not is_folder(path):
             found.append(path)
             continue
         inside = [each for each in path.iterdir() if format_of(each) or each.suffix.lower() in also]
         if not (inside := sorted(each for each in inside if not each.name.startswith("."))):
-            raise InputError(f"There is no TIFF, PNG, JPEG or OME-Zarr image in {path}.")
+            raise InputError(f"There is no TIFF, PNG, JPEG or OME-Zarr image directly in {path}.")
         found += inside
     return list({os.path.realpath(path): path for path in found}.values())
 

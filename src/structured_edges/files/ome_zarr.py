@@ -20,7 +20,7 @@ SMALLEST_LEVEL = 512
 STAMP = "software"
 
 
-def read(path: Path) -> Picture:
+def read(path: Path, _labels: bool = False) -> Picture:
     """Open the finest level lazily."""
     node = zarr.open(path.resolve(), mode="r")
     if isinstance(node, zarr.Array):
@@ -37,6 +37,9 @@ def read(path: Path) -> Picture:
         {name.upper(): value for name, value in values.items()} for values in (image.scale, image.translation)
     )
     return Picture(_lazy(node[multiscales.metadata.datasets[0].path]), axes, steps, bare_origin | origin, bare_steps)
+
+
+header = read
 
 
 def _lazy(array: Array) -> Array:
@@ -78,10 +81,9 @@ def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
 
 
 def _halve(block: np.ndarray) -> np.ndarray:
-    rows, columns = (side // 2 * 2 for side in block.shape[-2:])
     if block.dtype.kind != "f":
-        return block[..., :rows:2, :columns:2]
-    pairs = block[..., :rows:2, :columns] + block[..., 1:rows:2, :columns]
+        return block[..., ::2, ::2]
+    pairs = block[..., ::2, :] + block[..., 1::2, :]
     return (pairs[..., ::2] + pairs[..., 1::2]) / 4
 
 

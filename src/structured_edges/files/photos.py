@@ -1,9 +1,11 @@
 """PNG and JPEG."""
 
 from pathlib import Path
+from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
+from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from ..errors import InputError
@@ -25,11 +27,22 @@ def read(path: Path, labels: bool) -> Picture:
             data = imagecodecs.imread(path)
         else:
             data = file.read(index=0, mode={"P": "P" if labels else "RGB", "CMYK": "RGB"}.get(about["mode"]))
+    if labels and data.shape[2:] == (2,):
+        data = data[..., [0, 0, 0, 1]]  # transparent is unpainted
     if data.ndim == 3 and (data.shape[-1] == 2 or (about["mode"] == "P" and (data == data[..., :1]).all())):
         data = data[..., 0]  # grey with alpha, or a palette of greys
-    x, y = about.get("dpi", (0, 0))
     axes = "YX" if data.ndim == 2 else "YXC" if data.shape[-1] == 3 else f"YX{UNKNOWN}"
-    return Picture(data, axes, from_dots(float(x), float(y), INCH))
+    return Picture(data, axes, _steps(about))
+
+
+def header(path: Path) -> Picture:
+    with Image.open(path) as file:
+        return Picture(np.broadcast_to(0, file.size[::-1]), "YX", _steps(file.info))
+
+
+def _steps(about: dict[Any, Any]) -> dict[str, float]:
+    x, y = about.get("dpi", (0, 0))
+    return from_dots(float(x), float(y), INCH)
 
 
 def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:

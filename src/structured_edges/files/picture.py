@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import InputError
-from ..spacing import PixelSize, spacing
+from ..spacing import PixelSize, has_z, spacing
 from ..stack import Array, Stack
 
 TIFF, PNG, JPEG, ZARR = "tiff", "png", "jpeg", "zarr"
@@ -75,7 +73,7 @@ class Picture:
         """Replace the pixel size that the file gave."""
         steps = {axis: step for axis, step in self.steps.items() if axis == "T"}
         if (sizes := spacing(pixel_size)) is not None:
-            given = "ZYX" if np.size(pixel_size) == 3 else "YX"  # type: ignore[arg-type]
+            given = "ZYX" if has_z(pixel_size) else "YX"
             steps |= {"Z": self.steps["Z"]} if "Z" in self.steps else {}
             steps |= dict(zip(given, sizes[-len(given) :], strict=True))
         axes = self.axes

@@ -19,8 +19,15 @@ LAZY_BYTES = 256 << 20
 BAND_PIXELS = 1 << 24
 
 
-def read(path: Path) -> Picture:
+def _options(frames: bool) -> dict[str, Any]:
+    return {"is_shaped": False} if frames else {}
+
+
+def read(path: Path, _labels: bool = False, pixels: bool = True) -> Picture:
     with tifffile.TiffFile(path) as file:
+        # Frames that a script saved one at a time are a series each, unless tifffile passes over its own notes.
+        frames = file.is_shaped and len(file.series) > 1 and all(len(each.pages) == 1 for each in file.series)
+    with tifffile.TiffFile(path, **_options(frames)) as file:
         series = file.series[0]
         if len(file.series) > 1 and all(other.shape == series.shape for other in file.series):
             raise InputError(f"it holds {len(file.series)} separate images, so save them as one stack or one a file")
@@ -29,7 +36,9 @@ def read(path: Path) -> Picture:
             raise InputError("it has fewer slices than its header says")
         if "C" in axes and "S" in axes:
             raise InputError("it has channels that are each in colour, so save them as plain channels")
-        data = _lazy(path, series) if series.nbytes > LAZY_BYTES else series.asarray()
+        data = np.broadcast_to(0, series.shape)
+        if pixels:
+            data = _lazy(path, series, frames) if series.nbytes > LAZY_BYTES else series.asarray()
         # RGBA has no C, so that it is read as the library reads such an array.
         rgba = axes.endswith("S") and data.shape[-1] == 4 and any(page.extrasamples)
         axes = axes if rgba else axes.replace("S", "C")
@@ -38,6 +47,10 @@ def read(path: Path) -> Picture:
         axes = "".join(axis if axis in "TZCYX" else UNKNOWN for axis in axes)
         steps = {axis: step for axis, step in _steps(file, page).items() if axis in axes and step > 0}
         return Picture(data, axes, steps)
+
+
+def header(path: Path) -> Picture:
+    return read(path, pixels=False)
 
 
 def _steps(file: tifffile.TiffFile, page: Any) -> dict[str, float]:
@@ -60,10 +73,10 @@ def _steps(file: tifffile.TiffFile, page: Any) -> dict[str, float]:
 class _Pixels:
     """A large TIFF as an array. It pickles as its path, so a cluster's workers open the file themselves."""
 
-    def __init__(self, path: Path, series: Any) -> None:
-        self.identity = path.resolve(), path.stat().st_mtime_ns
+    def __init__(self, path: Path, series: Any, frames: bool) -> None:
+        self.identity = path.resolve(), path.stat().st_mtime_ns, frames
         self.shape, self.dtype, self.ndim = series.shape, series.dtype, series.ndim
-        self.plain = series.dataoffset is not None
+        self.plain = series.dataoffset is not None and not frames
 
     def __getitem__(self, key: Any) -> np.ndarray:
         if self.plain:  # mapped afresh, so that pages read earlier do not stay in this process's memory
@@ -72,17 +85,17 @@ class _Pixels:
 
 
 @lru_cache(2)
-def _as_zarr(path: Path, _modified: int) -> Array:
+def _as_zarr(path: Path, _modified: int, frames: bool) -> Array:
     import zarr
 
-    return zarr.open(tifffile.imread(path, aszarr=True, level=0), mode="r")
+    return zarr.open(tifffile.imread(path, aszarr=True, level=0, **_options(frames)), mode="r")
 
 
-def _lazy(path: Path, series: Any) -> Array:
+def _lazy(path: Path, series: Any, frames: bool) -> Array:
     import dask.array
     from dask.base import tokenize
 
-    pixels, page = _Pixels(path, series), series.keyframe
+    pixels, page = _Pixels(path, series, frames), series.keyframe
     sides = {"Y": 1024, "X": 1024}
     if not pixels.plain:  # whole strips or tiles, so that none is unpacked twice
         rows, columns = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)

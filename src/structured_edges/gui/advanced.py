@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from magicgui.widgets import create_widget
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from ..settings import PRESETS, Settings
 from .controls import choice, form, select, tipped
@@ -19,7 +19,8 @@ class Advanced(QWidget):
         self.preset = choice(
             {name: TITLES[name] for name in PRESETS}, "How the forest is trained. Automatic suits microscopy."
         )
-        self.inputs, self._others = {}, {}  # type: ignore[var-annotated]
+        self.inputs: dict[str, Any] = {}
+        self._others: dict[str, Any] = {}
         for field in fields(Settings):
             if field.name in SHOWN:
                 step = {"step": 0.05} if isinstance(field.default, float) else {}
@@ -28,11 +29,7 @@ class Advanced(QWidget):
                 )
                 tipped(widget.native, f"{field.metadata['help']}.").setSpecialValueText("Automatic")
                 self.inputs[field.name] = widget
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(
-            form(("Preset", self.preset), *((SHOWN[name], each.native) for name, each in self.inputs.items()))
-        )
+        form(("Preset", self.preset), *((SHOWN[name], each.native) for name, each in self.inputs.items()), on=self)
 
     def chosen(self) -> tuple[str, dict[str, Any]]:
         given = {name: widget.value for name, widget in self.inputs.items() if widget.value}

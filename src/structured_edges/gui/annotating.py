@@ -10,8 +10,9 @@ import numpy as np
 from napari.layers import Labels, Shapes
 
 from ..errors import InputError
-from ..stack import blank_labels
-from .layers import KEY, Subject, arguments, notes
+from ..stack import Array, blank_labels
+from ..windows import corner, lengths
+from .layers import KEY, Subject, arguments, notes, set_visible
 
 STROKES = ("background_label", "boundary_label")
 WHOLE_PIXELS, PART_SIDE = 1 << 26, 4096
@@ -26,6 +27,8 @@ class Item:
     unpainted: str | None = None
     areas: Shapes | None = None
     """Where every object is painted."""
+    complete: Array | None = None
+    """More such places, as the mask of a project that a script made."""
 
     def outlines(self) -> list[tuple[tuple[int, ...], np.ndarray]]:
         """Return each area as its slice and its (y, x) corners on the image's grid."""
@@ -35,7 +38,7 @@ class Item:
                 raise InputError(
                     "The areas do not say which slice they are on: press Mark areas for a layer that does."
                 )
-            points = np.array([self.subject.to_grid(self.areas, corner) for corner in corners])
+            points = np.array([self.subject.to_grid(self.areas, point) for point in corners])
             index, points = tuple(np.rint(points[0, :-2]).astype(int).tolist()), points[:, -2:]
             if kind == "ellipse":
                 turns = np.linspace(0, 2 * np.pi, 90)[:, None]
@@ -50,7 +53,7 @@ class Item:
 
 def new_annotation(viewer: Any, subject: Subject) -> Labels:
     """Add a layer to paint on. napari draws all of a layer's slice, so on a very large one it covers the view."""
-    box, metadata = subject.whole(), {KEY: dict[str, Any](background_label=1, boundary_label=2)}
+    box, metadata = subject.box, {KEY: dict[str, Any](background_label=1, boundary_label=2)}
     if prod(subject.shape[-2:]) > WHOLE_PIXELS:
         middles = [(axis.start + axis.stop) // 2 for axis in subject.in_view(viewer, PART_SIDE)[-2:]]
         starts = [
@@ -61,9 +64,9 @@ def new_annotation(viewer: Any, subject: Subject) -> Labels:
             *box[:-2],
             *(slice(start, min(start + PART_SIDE, n)) for start, n in zip(starts, subject.shape[-2:], strict=True)),
         )
-        metadata[KEY]["corner"] = [axis.start for axis in box]
+        metadata[KEY]["corner"] = corner(box)
     # For wider labels than these napari compiles a kernel, which holds up the window for seconds.
-    blank = blank_labels(tuple(axis.stop - axis.start for axis in box), np.uint16)
+    blank = blank_labels(lengths(box), np.uint16)
     if subject.channel_axis and not isinstance(blank, np.ndarray):
         raise InputError("To annotate so large an image, split its channels into layers first.")
     data, place = subject.laid_out(blank, box)
@@ -95,9 +98,11 @@ def take_brush(viewer: Any, layer: Labels, stroke: str | None) -> None:
     label = notes(layer).get(stroke or "") or unused_label(layer)
     if stroke:
         notes(layer)[stroke] = label
-    layer.selected_label, layer.visible = label, True
+    layer.selected_label = label
+    set_visible(layer, True)
     viewer.layers.selection.active = layer
-    layer.mode = "paint"
+    if layer.mode != "polygon" or stroke:
+        layer.mode = "paint"
 
 
 def _call_then(method: Callable[[], None], then: Callable[[], None]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from napari.layers import Layer
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -17,7 +17,6 @@ from qtpy.QtWidgets import (
     QMessageBox,
     QPushButton,
     QSizePolicy,
-    QVBoxLayout,
     QWidget,
 )
 from superqt import QLabeledDoubleSlider
@@ -79,8 +78,9 @@ def row(*widgets: QWidget) -> QWidget:
     return holder
 
 
-def form(*rows: QWidget | tuple[str, QWidget]) -> QWidget:
-    holder = QWidget()
+def form(*rows: QWidget | tuple[str, QWidget], on: QWidget | None = None) -> QWidget:
+    """Lay out rows, each with a title or without, `on` a widget or on a new one."""
+    holder = QWidget() if on is None else on
     layout = QFormLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
@@ -98,11 +98,7 @@ class Fold(QWidget):
         self.header = tipped(QPushButton(), tip)
         self.header.setCheckable(True)
         self.header.setStyleSheet("text-align: left; background: transparent; padding-left: 0")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(self.header)
-        layout.addWidget(content)
+        form(self.header, content, on=self)
         content.hide()
         self.header.toggled.connect(content.setVisible)
         self.header.toggled.connect(lambda: self.rename(self._title))
@@ -111,6 +107,15 @@ class Fold(QWidget):
     def rename(self, title: str) -> None:
         self._title = title
         self.header.setText(f"{'▾' if self.header.isChecked() else '▸'} {title}")
+
+
+def delay(milliseconds: int, action: Callable[..., object], parent: QWidget | None = None) -> QTimer:
+    """Return a timer that acts once, this long after it was last started."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(action)
+    return timer
 
 
 def listen(slot: Any, *signals: Any, **options: Any) -> None:
@@ -126,8 +131,8 @@ def listen(slot: Any, *signals: Any, **options: Any) -> None:
     slot.__self__.destroyed.connect(stop)
 
 
-def ask_to_open(parent: QWidget, kind: str) -> str:
-    return QFileDialog.getOpenFileName(parent, f"Open a {kind}", "", f"*.{kind};;*")[0]
+def ask_to_open(parent: QWidget, kind: str, patterns: str | None = None) -> str:
+    return QFileDialog.getOpenFileName(parent, f"Open a {kind}", "", f"{patterns or f'*.{kind}'};;*")[0]
 
 
 def ask_to_save(parent: QWidget, kind: str) -> str:
@@ -136,12 +141,9 @@ def ask_to_save(parent: QWidget, kind: str) -> str:
         return path
     path += f".{kind}"  # the dialog has not asked about this name
     question = f"A {kind} of that name is there already. Replace it?"
-    return (
-        path
-        if not os.path.exists(path)
-        or QMessageBox.question(parent, "Replace?", question) == QMessageBox.StandardButton.Yes
-        else ""
-    )
+    if os.path.exists(path) and QMessageBox.question(parent, "Replace?", question) != QMessageBox.StandardButton.Yes:
+        return ""
+    return path
 
 
 class LayerBox(QComboBox):

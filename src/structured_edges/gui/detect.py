@@ -9,6 +9,7 @@ from .controls import check, choice, form, listen, row, select, slider, text
 from .panel import Panel
 from .picker import Picker
 from .preview import ALL, SLICE, VOLUME, covered
+from .state import NO_FOREST
 
 SCOPE_TIP = "In a stack: the slice on screen, every slice by itself, or all of them together in 3D."
 
@@ -50,9 +51,7 @@ class DetectWidget(Panel):
             self.threshold.setValue(self.preview.threshold)
             select(self.scope, options.scope)
         self._options.layout().setRowVisible(self.scope, subject is not None and len(subject.shape) > 2)
-        self.about.setText(
-            forest.describe() if forest else "There is no forest yet: train or load one in “Train or load”."
-        )
+        self.about.setText(forest.describe() if forest else NO_FOREST)
 
     def _request(self) -> tuple[Any, dict[str, Any], Any]:
         (subject, forest), options = self.session.ready(), self.preview.options

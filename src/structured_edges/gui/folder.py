@@ -4,6 +4,7 @@ from typing import Any
 
 import napari
 from magicgui.widgets import FileEdit
+from qtpy.QtWidgets import QLineEdit
 
 from ..errors import InputError
 from .controls import check, choice, form, tipped
@@ -26,6 +27,10 @@ class FolderWidget(Panel):
             picker.choose_btn.text = "…"
             for part in (picker, picker.line_edit, picker.choose_btn):
                 tipped(part.native, tip)
+        self.channels = tipped(
+            QLineEdit(), "Which of each file's channels to use, counted from 0, in the order of training."
+        )
+        self.channels.setPlaceholderText("All, in the file's order")
         self.kind = choice(
             {"edges": "Edges", "objects": "Objects", "table": "Objects and a table"}, "What to write for each image."
         )
@@ -35,6 +40,7 @@ class FolderWidget(Panel):
         self.run = self.button("Process", tip, self._run)
         rows = (
             ("Images", self.source.native),
+            ("Channels", self.channels),
             ("Results", self.target.native),
             ("Write", self.kind),
             ("Format", self.format),
@@ -43,9 +49,7 @@ class FolderWidget(Panel):
 
     def _run(self) -> None:
         source, target = (picker.line_edit.value.strip() for picker in (self.source, self.target))
-        forest, shown, kind = self.session.forest, self.session.preview.options, self.kind.currentData()
-        if forest is None:
-            raise InputError("There is no forest yet: train or load one in “Train or load”.")
+        forest, shown, kind = self.session.chosen_forest(), self.session.preview.options, self.kind.currentData()
         if not source or not target:
             raise InputError("Choose the folder of images and the folder for the results.")
         options = {"multiscale": shown.multiscale, "sharpen": shown.sharpen, "volume": self.volume.isChecked()}
@@ -54,7 +58,10 @@ class FolderWidget(Panel):
             if kind == "edges"
             else {"objects": True, "table": kind == "table", **self.session.limits}
         )
-        options["format"] = self.format.currentData()
+        chosen = self.channels.text().replace(",", " ").split()
+        if not all(number.isdecimal() for number in chosen):
+            raise InputError("Channels must be numbers, such as 0 or 2, 1.")
+        options |= {"format": self.format.currentData(), "channels": tuple(map(int, chosen)) or None}
 
         def done(report: Any) -> None:
             lines = str(report).splitlines()

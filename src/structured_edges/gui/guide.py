@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from ..errors import InputError
 from ..settings import UNPAINTED
+from ..windows import corner
 from . import results
 from .annotating import Item
 from .controls import Fold, LayerBox, choice, form, listen, row, text, tipped
 from .keeping import Draft
-from .painting import UNPAINTED_TIP, is_annotation
+from .layers import is_annotation
+from .painting import UNPAINTED_TIP
 from .panel import Panel
 from .preview import SLICE, covered
 from .state import tasks
@@ -84,9 +86,7 @@ class Guide(QWidget):
             self.compare,
         )
         self.section = Fold("Check and improve", "See how good the forest is, and where to paint next.", details)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(form(self.score, self.section))
+        form(self.score, self.section, on=self)
         self.truth.chosen.connect(lambda: self.unpainted.setCurrentIndex(0))
         listen(self._show, self.session.forest_changed)
         self._show()
@@ -133,9 +133,9 @@ class Guide(QWidget):
                 return session.runner.say("The trees agree wherever this slice is not painted.")
             y, x = places[self._visited % len(places)]
             self._visited += 1
-            corner = np.array([axis.start for axis in box], float)
-            corner[-2:] += y, x
-            viewer.scene.camera.center = subject.to_world(corner)[-2:]
+            point = np.array(corner(box), float)
+            point[-2:] += y, x
+            viewer.scene.camera.center = subject.to_world(point)[-2:]
             across = 8 * (forest.learnt.object_size or 30) * abs(subject.layer.scale[-1])
             viewer.scene.camera.zoom = max(viewer.scene.camera.zoom, min(viewer.canvas.size) / across)
 

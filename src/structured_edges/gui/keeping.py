@@ -7,12 +7,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..stack import Array
-from ..windows import Box
+from ..windows import Box, corner, lengths
 from .annotating import STROKES, Item, new_areas
-from .layers import KEY, Subject, arguments, notes, placement, shifted
+from .layers import KEY, Subject, arguments, full_resolution, is_annotation, notes, placement, shifted
+from .origins import Origin, origin_of, remember
 
 if TYPE_CHECKING:
-    from ..project import Entry
+    from ..project import Entry, Spare
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 
@@ -28,6 +29,7 @@ class Draft:
     """The part of the image that the labels cover."""
     meaning: dict[str, Any]
     areas: list[tuple[tuple[int, ...], np.ndarray]]
+    complete: Array | None
     pixel_size: tuple[float, ...] | None
     path: str | None
     view: dict[str, Any]
@@ -47,14 +49,57 @@ class Draft:
             "labels": item.labels.name,
             "highest": about.get("highest", 0),
             "areas": [[[*index, *point] for point in points.tolist()] for index, points in areas],
+            "mask": item.complete is not None,
         }
-        return cls(subject.layer.name, subject, labels, box, meaning, areas, subject.pixel_size, subject.path, view)
+        paths = {origin_of(layer).path for layer in subject.layers}
+        path = paths.pop() if len(paths) == 1 else None
+        return cls(
+            subject.layer.name, subject, labels, box, meaning, areas, item.complete, subject.pixel_size, path, view
+        )
+
+
+def drafted(viewer: Any, items: list[Item]) -> tuple[list[Draft], list[tuple[str, Array, dict[str, Any]]], list[str]]:
+    """Return all that a project must keep: the training set, the fields of each `Spare`, and remarks for the user.
+
+    Labels are spares if no file holds them as they are, and they are not in the training set or cannot be.
+    """
+    drafts, learnt, remarks = [], [], []
+    for item in items:
+        try:
+            drafts.append(Draft.of(item))
+            learnt.append(item.labels)
+        except InputError as error:
+            remarks.append(f"{error} It is saved, but not as part of the training set.")
+    spares = [
+        (layer.name, full_resolution(layer), {"placement": placement(layer), "notes": dict(notes(layer))})
+        for layer in viewer.layers
+        if is_annotation(layer) and layer not in learnt
+        if KEY in layer.metadata or not (layer.source.path or layer.source.sample or layer.multiscale)
+    ]
+    return drafts, spares, remarks
+
+
+def _placed(view: dict[str, Any]) -> dict[str, Any] | None:
+    return {name: view["placement"][name] for name in PLACEMENT} if "placement" in view else None
+
+
+def _paintable(labels: Array) -> Array:
+    return labels if labels.dtype.kind != "f" else labels.astype(np.int32)
+
+
+def restore_spare(viewer: Any, spare: "Spare") -> None:
+    place, about = _placed(spare.view), spare.view.get("notes", {})
+    about = {name: int(about[name]) for name in (*STROKES, "highest") if about.get(name)} | (
+        {"corner": list(map(int, about["corner"]))} if "corner" in about else {}
+    )
+    where = arguments(place) if place else {}
+    viewer.add_labels(_paintable(spare.labels), name=spare.name, metadata={KEY: about}, opacity=0.5, **where)
 
 
 def restore(viewer: Any, entry: "Entry") -> Item:
     """Add the layers of a project's entry. An image that it could not hold is looked for among the open layers."""
     view, shape = entry.view, tuple(entry.labels.shape)
-    place = {name: view["placement"][name] for name in PLACEMENT} if "placement" in view else None
+    place = _placed(view)
     where = arguments(place) if place else _from_pixel_size(entry.pixel_size, len(shape))
     channels = view.get("channels", [])
     if entry.image is None:
@@ -76,19 +121,20 @@ def restore(viewer: Any, entry: "Entry") -> Item:
             layers.append(viewer.add_image(entry.image[..., c], **look, **where))
             if channel.get("colormap") in layers[-1].colormaps:
                 layers[-1].colormap = channel["colormap"]
-    about: dict[str, Any] = {name: getattr(entry.meaning, name) for name in STROKES} | {
-        "highest": int(view.get("highest", 0))
-    }
-    labels = entry.labels if entry.labels.dtype.kind != "f" else entry.labels.astype(np.int32)
+    for layer in layers if entry.image is not None else ():
+        remember(layer, Origin(entry.path, entry.pixel_size))
+    about: dict[str, Any] = {name: getattr(entry.meaning, name) for name in STROKES}
+    about["highest"] = int(view.get("highest", 0))
+    labels = _paintable(entry.labels)
     box = tuple(slice(start, stop) for start, stop in view.get("box", []))
-    if place and box and tuple(axis.stop - axis.start for axis in box) != shape:
-        about["corner"] = [axis.start for axis in box]
+    if place and box and lengths(box) != shape:
+        about["corner"] = corner(box)
         labels, where = np.array(labels[box]), arguments(shifted(place, about["corner"]))
     name = str(view.get("labels", f"{entry.name} annotation"))
-    item = Item(
-        Subject(tuple(layers)), viewer.add_labels(labels, name=name, metadata={KEY: about}, opacity=0.5, **where)
-    )
-    item.unpainted = entry.meaning.unpainted
+    painted = viewer.add_labels(labels, name=name, metadata={KEY: about}, opacity=0.5, **where)
+    item = Item(Subject(tuple(layers)), painted, entry.meaning.unpainted)
+    if view.get("mask") or not view.get("areas"):
+        item.complete = entry.complete
     if view.get("areas"):
         item.areas = new_areas(viewer, item.subject)
         item.areas.add_polygons([np.array(points, float) for points in view["areas"]])

@@ -5,12 +5,14 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 from napari.utils.transforms import CompositeAffine
 
 from ..errors import InputError
+from ..settings import MAX_CHANNELS
 from ..stack import Array, as_array, is_lazy
-from ..windows import Box
+from ..windows import Box, corner, whole_box
+from .origins import origin_of
 
 KEY = "structured_edges"
 """Our entry in a layer's metadata."""
@@ -18,6 +20,19 @@ KEY = "structured_edges"
 
 def notes(layer: Layer) -> dict[str, Any]:
     return layer.metadata.get(KEY, {})
+
+
+def is_source(layer: Layer) -> bool:
+    return isinstance(layer, Image) and "role" not in notes(layer)
+
+
+def is_annotation(layer: Layer) -> bool:
+    return isinstance(layer, Labels) and "role" not in notes(layer)
+
+
+def set_visible(layer: Layer, visible: bool) -> None:
+    if layer.visible != visible:  # napari would put the user's tool away even if nothing changes
+        layer.visible = visible
 
 
 def full_resolution(layer: Layer) -> Array:
@@ -43,10 +58,10 @@ def placement(layer: Layer, without: int | None = None) -> dict[str, Any]:
     }
 
 
-def shifted(place: dict[str, Any], corner: list[int]) -> dict[str, Any]:
+def shifted(place: dict[str, Any], start: list[int]) -> dict[str, Any]:
     """Return the placement of a part of a layer that starts at this pixel."""
     transform = CompositeAffine(place["scale"], place["translate"], rotate=place["rotate"], shear=place["shear"])
-    return {**place, "translate": np.asarray(transform(corner)).tolist()}
+    return {**place, "translate": np.asarray(transform(start)).tolist()}
 
 
 def arguments(place: dict[str, Any]) -> dict[str, Any]:
@@ -59,6 +74,12 @@ class Subject:
 
     layers: tuple[Image, ...]
     channel_axis: int | None = None
+
+    @classmethod
+    def of(cls, layer: Image) -> "Subject":
+        """Take a layer with the channels that its file says it has."""
+        axis = origin_of(layer).channel_axis
+        return cls((layer,), axis if axis is not None and layer.data.shape[axis] <= MAX_CHANNELS else None)
 
     @property
     def layer(self) -> Image:
@@ -74,6 +95,10 @@ class Subject:
         return tuple(int(full_resolution(self.layer).shape[axis]) for axis in self.axes)
 
     @property
+    def box(self) -> Box:
+        return whole_box(self.shape)
+
+    @property
     def lazy(self) -> bool:
         return any(layer.multiscale or is_lazy(layer.data) for layer in self.layers)
 
@@ -85,13 +110,13 @@ class Subject:
 
     @property
     def pixel_size(self) -> tuple[float, ...] | None:
-        """In micrometres, if the layer has units of length."""
+        """In micrometres, by the layer's scale if that has units of length, or else by its file."""
         sizes = []
         for axis in self.axes[:-4:-1]:
             if not self.layer.units[axis].is_compatible_with("micrometer"):
                 break
             sizes.append(float((abs(self.layer.scale[axis]) * self.layer.units[axis]).to("micrometer").magnitude))
-        return tuple(sizes[::-1]) if len(sizes) > 1 else None
+        return tuple(sizes[::-1]) if len(sizes) > 1 else origin_of(self.layer).pixel_size
 
     def voxel_size(self, trained: float | None) -> tuple[float, ...]:
         """Without units, the layer's scale still gives the shape of a voxel."""
@@ -112,22 +137,25 @@ class Subject:
 
     def laid_out(self, data: np.ndarray, box: Box | None = None) -> tuple[Array, dict[str, Any]]:
         """Return the data and placement of a layer that shows a `box` of the image's grid, at every channel."""
-        corner = [axis.start for axis in box] if box else [0] * len(self.axes)
+        start = corner(box or self.box)
         if not self.channel_axis:
-            return data, shifted(placement(self.layer, self.channel_axis), corner)
+            return data, shifted(placement(self.layer, self.channel_axis), start)
         # napari lines axes up from the right, so the channel axis stays. Its stride of 0 makes all channels one array.
         axis = self.channel_axis
-        shape, strides, corner = (
+        shape, strides, start = (
             np.insert(each, axis, new).tolist()
-            for each, new in ((data.shape, full_resolution(self.layer).shape[axis]), (data.strides, 0), (corner, 0))
+            for each, new in ((data.shape, full_resolution(self.layer).shape[axis]), (data.strides, 0), (start, 0))
         )
-        return np.lib.stride_tricks.as_strided(data, shape, strides), shifted(placement(self.layer), corner)
+        return np.lib.stride_tricks.as_strided(data, shape, strides), shifted(placement(self.layer), start)
 
     def on_grid(self, layer: Layer) -> tuple[Array, Box]:
         """Return the data of a Labels layer and the box that it covers, after checking that it lies on the pixels."""
         data, ndim = full_resolution(layer), self.layer.ndim
         if self.channel_axis is not None and layer.ndim == ndim:
-            data = data[(slice(None),) * self.channel_axis + (0,)]
+            if isinstance(data, np.ndarray) and not data.strides[self.channel_axis]:
+                data = data[(slice(None),) * self.channel_axis + (0,)]
+            else:  # it may have been painted on any channel
+                data = as_array(data, "labels").max(axis=self.channel_axis)
         start = notes(layer).get("corner", [0] * data.ndim)
         box = tuple(slice(first, first + length) for first, length in zip(start, data.shape, strict=True))
         inside = (
@@ -135,13 +163,13 @@ class Subject:
             and data.ndim == len(self.shape)
             and (np.add(start, data.shape) <= self.shape).all()
         )
-        if box != self.whole() and not inside:
+        if box != self.box and not inside:
             raise InputError(
                 f"“{layer.name}” has shape {tuple(data.shape)} but the image has {self.shape}: "
                 "press Start annotating for a layer that fits, or say where the channels are."
             )
-        for corner in product(*((0, length) for length in data.shape)):
-            if not np.allclose(self.to_grid(layer, corner), np.add(start, corner), atol=0.25, rtol=0):
+        for point in product(*((0, length) for length in data.shape)):
+            if not np.allclose(self.to_grid(layer, point), np.add(start, point), atol=0.25, rtol=0):
                 raise InputError(f"“{layer.name}” does not lie on the image: give it the same scale and position.")
         return data, box
 
@@ -160,12 +188,9 @@ class Subject:
         point = point if self.channel_axis is None else np.insert(point, self.channel_axis, 0)
         return np.asarray(self.layer.data_to_world(point))
 
-    def whole(self) -> Box:
-        return tuple(slice(0, length) for length in self.shape)
-
     def current_slice(self, viewer: Any) -> Box:
         index = np.clip(np.rint(self.from_world(viewer.dims.point)), 0, np.subtract(self.shape, 1)).astype(int).tolist()
-        return (*(slice(i, i + 1) for i in index[:-2]), *self.whole()[-2:])
+        return (*(slice(i, i + 1) for i in index[:-2]), *self.box[-2:])
 
     def in_view(self, viewer: Any, side: int) -> Box:
         """Return the part of the current slice that is on the screen, cut to at most this side."""

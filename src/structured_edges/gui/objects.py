@@ -10,6 +10,7 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QSpinBox
 
 from ..errors import InputError
+from ..windows import corner
 from . import results
 from .annotating import new_annotation, unused_label
 from .controls import check, choice, form, listen, slider, tipped
@@ -83,7 +84,7 @@ class ObjectsWidget(Panel):
         keywords = {name: value for name, value in keywords.items() if name not in self.session.limits}
 
         def done(found: Any) -> None:
-            self._found = subject, box, found
+            self._found, self.session.zoom = (subject, box, found), found.segmenter.zoom
             self._cut()
 
         self.runner.start(
@@ -97,18 +98,20 @@ class ObjectsWidget(Panel):
     def _cut(self) -> None:
         if self._found is None:
             return
-        (subject, box, found), limits = self._found, dict(self.session.limits)
+        (subject, box, found), forest = self._found, self.session.chosen_forest()
+        limits, item = forest.learnt.limits(found.segmenter.zoom, **self.session.limits), self.session.item
+        no_background = not forest.has_foreground and item is not None and item.unpainted == "unlabelled"
+        advice = " They fill the image. If it has a background, scribble on that (G) and train again." * no_background
 
         def work(progress: Any) -> tuple[np.ndarray, int]:
-            progress("Cutting", 0, 0)
-            count = int((objects := found.objects(**limits)).max())
+            count = int((objects := found.objects(*limits, progress)).max())
             return objects.astype(np.uint16) if count < 60_000 else objects, count  # napari draws 16 bits at once
 
         def done(result: tuple[np.ndarray, int]) -> None:
             if (layer := self.session.show(subject, results.OBJECTS, result[0], box)) is not None:
                 results.keep_edits(layer)
                 self._shown = result[0]
-                self.runner.say(f"{result[1]:,} object{'s' * (result[1] != 1)}.")
+                self.runner.say(f"{result[1]:,} object{'s' * (result[1] != 1)}.{advice}")
 
         self.runner.start("cut", "Cutting", work, done, compiled=False)
 
@@ -136,12 +139,12 @@ class ObjectsWidget(Panel):
         if self._found is None or self._found[0] != self.session.subject or "cut" in self.runner.lanes:
             return
         subject, box, _ = self._found
-        corner = np.array([axis.start for axis in box])
-        point = np.rint(subject.from_world(position)).astype(int) - corner
+        start = np.array(corner(box))
+        point = np.rint(subject.from_world(position)).astype(int) - start
         if (point < 0).any() or (point >= self._shown.shape).any() or not self._shown[tuple(point)]:
             return
         ys, xs = np.nonzero(self._shown[tuple(point[:-2])] == self._shown[tuple(point)])
-        indices = [np.full(len(ys), i) for i in point[:-2] + corner[:-2]] + [ys + corner[-2], xs + corner[-1]]
+        indices = [np.full(len(ys), i) for i in point[:-2] + start[:-2]] + [ys + start[-2], xs + start[-1]]
         if (item := self.session.item) is None:
             active = self.viewer.layers.selection.active
             item = self.session.enlist(new_annotation(self.viewer, subject), "unlabelled")

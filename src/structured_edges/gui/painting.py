@@ -1,17 +1,19 @@
 """The part of "Train or load" that makes annotation and keeps the training set."""
 
+from pathlib import Path
 from typing import Any
 
-from napari.layers import Labels, Layer, Shapes
-from qtpy.QtWidgets import QListWidget, QSpinBox, QVBoxLayout, QWidget
+from napari.layers import Shapes
+from qtpy.QtWidgets import QListWidget, QSpinBox, QWidget
 
 from ..errors import InputError
+from ..files.picture import FORMATS, stem
 from ..settings import UNPAINTED
 from . import results
 from .annotating import STROKES, Item, new_annotation, new_areas, take_brush
-from .controls import Fold, LayerBox, check, choice, form, listen, row, select, tipped
+from .controls import Fold, LayerBox, ask_to_open, check, choice, form, listen, row, select, tipped
 from .keeping import Draft
-from .layers import KEY, notes
+from .layers import KEY, arguments, is_annotation, notes
 from .panel import Panel
 from .preview import SLICE, covered
 from .state import tasks
@@ -22,16 +24,14 @@ UNPAINTED_TIP = (
 )
 
 
-def is_annotation(layer: Layer) -> bool:
-    return isinstance(layer, Labels) and "role" not in notes(layer)
-
-
 class Painting(QWidget):
     def __init__(self, panel: Panel) -> None:
         super().__init__()
         self.panel, self.session, self._updating = panel, panel.session, False
         session, button = panel.session, panel.button
-        self.start = button("Start annotating", "Make a layer to paint on that fits this image.", self._start)
+        self.start = button(
+            "Start annotating", "Paint on the chosen labels, or on a new layer that fits this image.", self._start
+        )
         self.next_object = button(
             "Next object", "Paint a new object, filled in to its edge. Key: N.", lambda: self._brush(None)
         )
@@ -42,6 +42,7 @@ class Painting(QWidget):
             "Boundary", "Draw a stroke along a boundary, crack or fibre. Key: S.", lambda: self._brush(STROKES[1])
         )
         self.labels = LayerBox(panel.viewer, is_annotation, "The layer in which objects are painted.", "None")
+        self.open_labels = button("Open…", "Read labels or a mask of this image from a file.", self._open)
         self.unpainted = choice({None: "Choose…", **UNPAINTED}, UNPAINTED_TIP)
         self.overlay = check("Show what will be learnt", "Pink is learnt as boundary. Dimmed areas are ignored.")
         self.areas = LayerBox(
@@ -64,13 +65,9 @@ class Painting(QWidget):
         self.strokes = form(*((name.replace("_", " ").capitalize(), box) for name, box in self.values.items()))
         more = form(("Fully painted", row(self.areas, self.mark)), self.listing, row(self.add, self.remove))
         self.section = Fold("Training set", "Learn from several images, or from fully painted areas.", more)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        brushes = row(self.next_object, self.background, self.boundary)
-        layout.addWidget(
-            form(
-                self.start, brushes, ("Labels", self.labels), ("Unpainted", self.unpainted), self.overlay, self.section
-            )
+        brushes, chosen = row(self.next_object, self.background, self.boundary), row(self.labels, self.open_labels)
+        form(
+            self.start, brushes, ("Labels", chosen), ("Unpainted", self.unpainted), self.overlay, self.section, on=self
         )
 
         for signal in (self.labels.chosen, self.areas.chosen, self.unpainted.currentIndexChanged):
@@ -113,9 +110,9 @@ class Painting(QWidget):
             self.session.runner.attempt(self.enlist)
 
     def _start(self) -> None:
-        item = self.session.item
-        if item is None or item.unpainted != "unlabelled":
+        if self.session.item is None:
             self.session.enlist(new_annotation(self.panel.viewer, self.session.chosen()), "unlabelled")
+        self.session.reveal()
         self._brush(None)
 
     def _brush(self, stroke: str | None) -> None:
@@ -123,6 +120,20 @@ class Painting(QWidget):
             self._start()
         take_brush(self.panel.viewer, self._chosen_item().labels, stroke)
         self._show()
+
+    def _open(self) -> None:
+        subject = self.session.chosen()
+        if not (path := ask_to_open(self, "label image", " ".join(f"*{suffix}" for suffix in FORMATS))):
+            return
+
+        def done(labels: Any) -> None:
+            data, place = subject.laid_out(labels)
+            layer = self.panel.viewer.add_labels(data, name=stem(Path(path)), opacity=0.5, **arguments(place))
+            if self.session.subject == subject:
+                self.labels.select(layer)
+
+        shape = subject.shape
+        self.session.runner.start("labels", "Reading labels", lambda _: tasks().labels_in(Path(path), shape), done)
 
     def _mark(self) -> None:
         item = self._chosen_item()

@@ -6,7 +6,6 @@ from typing import Any
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import QApplication, QFrame, QProgressBar, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
-from ..errors import InputError
 from . import recipes
 from .controls import ask_to_save, listen, row, text, tipped
 from .state import session_of
@@ -70,10 +69,10 @@ class Panel(QWidget):
         return button
 
     def save_forest(self, then: Callable[[], object] = lambda: None) -> None:
-        if (forest := self.session.forest) is None:
-            raise InputError("There is no forest to save yet.")
+        self.session.chosen_forest()
         if not (path := ask_to_save(self, "forest")):
             return
+        forest = self.session.settled_forest()
 
         def done(_: None) -> None:
             self.runner.say(f"Saved {path}")

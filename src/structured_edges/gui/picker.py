@@ -2,34 +2,30 @@
 
 from typing import Any
 
-from napari.layers import Image, Layer
+from napari.layers import Image
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from ..settings import MAX_CHANNELS
 from .controls import LayerBox, choice, form, listen, select, tipped
-from .layers import Subject, full_resolution, notes
+from .layers import Subject, full_resolution, is_source
 from .state import Session
 
 ONE, LAYERS = "one", "layers"
 
 
-def is_source(layer: Layer) -> bool:
-    return isinstance(layer, Image) and "role" not in notes(layer)
-
-
 class Picker(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self._others, self._updating = session, [], False  # type: ignore[var-annotated]
+        self.session, self._updating = session, False
+        self._others: list[Image] = []
         self.image = LayerBox(session.viewer, is_source, "The image to work on.")
         self.channels = choice({}, "Where the image's channels (stains or colours) are. Other axes are slices or time.")
-        self.others = tipped(QListWidget(), "Tick the layers that are channels of this image.")
+        self.others = tipped(
+            QListWidget(), "Tick the layers that are channels of this image. They count in this order."
+        )
         self.others.setMaximumHeight(84)
-        self._form = form(("Image", self.image), ("Channels", self.channels), self.others)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._form)
+        form(("Image", self.image), ("Channels", self.channels), self.others, on=self)
         self.image.chosen.connect(self._image_chosen)
         self.image.activated.connect(lambda _: session.reveal())
         self.channels.currentIndexChanged.connect(self._channels_chosen)
@@ -46,7 +42,7 @@ class Picker(QWidget):
         layer = self.image.layer
         if not self._updating:
             listed = (item.subject for item in self.session.items if layer in item.subject.layers)
-            self.session.choose(None if layer is None else next(listed, Subject((layer,))))
+            self.session.choose(None if layer is None else next(listed, Subject.of(layer)))
             self._show()
 
     def _channels_chosen(self, *_: Any) -> None:
@@ -94,6 +90,6 @@ class Picker(QWidget):
             entry.setCheckState(
                 Qt.CheckState.Checked if subject and each in subject.layers else Qt.CheckState.Unchecked
             )
-        self._form.layout().setRowVisible(self.others, several)
-        self._form.layout().setRowVisible(self.channels, len(entries) > 1)
+        self.layout().setRowVisible(self.others, several)
+        self.layout().setRowVisible(self.channels, len(entries) > 1)
         self._updating = False

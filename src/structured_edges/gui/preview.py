@@ -5,12 +5,12 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 from psygnal import Signal
-from qtpy.QtCore import QTimer
 
 from ..errors import InputError
 from ..forest import Forest
 from ..windows import Box
 from . import results
+from .controls import delay
 from .layers import Subject
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def covered(subject: Subject, viewer: Any, scope: str, quick: bool = False) -> B
     if scope != SLICE and len(subject.shape) > 2:
         if prod(subject.shape) > MOST_PIXELS:
             raise InputError("The whole result would not fit in memory: use “Process files” to write it to disk.")
-        return subject.whole()
+        return subject.box
     if prod(subject.shape[-2:]) > (1 << 21 if quick or subject.lazy else 1 << 28):
         return subject.in_view(viewer, VIEW_SIDE)
     return subject.current_slice(viewer)
@@ -59,10 +59,7 @@ class Preview:
         self._box: Box | None = None
         self._quick = False
         self._touched: set[str] = set()
-        self._timer = QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.setInterval(120)
-        self._timer.timeout.connect(self._follow)
+        self._timer = delay(120, self._follow)
         viewer = session.viewer
         for event in (viewer.dims.events.point, viewer.scene.camera.events.center, viewer.scene.camera.events.zoom):
             event.connect(self._moved)
@@ -76,6 +73,11 @@ class Preview:
         self._box = None
         self.session.runner.cancel("edges")
         self.options_changed.emit()
+
+    def choices(self) -> dict[str, Any]:
+        """Return what the user has chosen in place of the forest's own."""
+        now = {"multiscale": self.options.multiscale, "sharpen": self.options.sharpen, "threshold": self.threshold}
+        return {name: value for name, value in now.items() if name in self._touched}
 
     def reset(self) -> None:
         """Forget the user's choices, for a forest that has nothing to do with the last."""
@@ -109,7 +111,7 @@ class Preview:
         def done(edges: Any) -> None:
             session.show(subject, results.EDGES, edges, box)
             self._apply_threshold()
-            if box[-2:] != subject.whole()[-2:]:
+            if box[-2:] != subject.box[-2:]:
                 session.runner.say(f"Edges follow the view, at full resolution, up to {VIEW_SIDE} pixels across.")
 
         session.runner.start(
@@ -133,7 +135,7 @@ class Preview:
             self._timer.start()
 
     def _follow(self) -> None:
-        if self.subject is None or self._box is None or self._box == self.subject.whole():
+        if self.subject is None or self._box is None or self._box == self.subject.box:
             return
         wanted = covered(self.subject, self.session.viewer, SLICE, self._quick)
         if not all(old.start <= new.start and new.stop <= old.stop for old, new in zip(self._box, wanted, strict=True)):

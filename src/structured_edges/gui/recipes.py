@@ -38,7 +38,7 @@ def python(function: str, subject: Subject, forest: str, keywords: dict[str, Any
     call = ", ".join(f"{name}={value!r}" for name, value in given.items() if value is not None)
     part = (
         ""
-        if box == subject.whole() or function != "detect"
+        if box == subject.box or function != "detect"
         else f"[{', '.join(f'{axis.start}:{axis.stop}' for axis in box)}]"
     )
     lines = ["import numpy as np"] * (len(arrays) > 1) + ["import structured_edges as se", ""]

@@ -86,11 +86,20 @@ def mark_stale(viewer: Any) -> None:
             layer.name += STALE
 
 
+def hide_checks(viewer: Any) -> None:
+    """Put away what was shown about an earlier forest, and bring back the edges that it hid."""
+    for layer in viewer.layers:
+        if notes(layer).get("role") in (ERRORS, DOUBT) and layer.visible:
+            layer.visible = False
+            if (source := source_of(layer, ERRORS)) and (edges := find(viewer, Subject((source,)), EDGES)):
+                edges.visible = True
+
+
 def keep_edits(layer: Layer) -> None:
     """Once the user paints on a result it is theirs, and the next result gets a new layer."""
 
     def release(event: Any) -> None:
-        if event.source.metadata.pop(KEY, None):
+        if notes(event.source).pop("role", None):
             event.source.name = event.source.name.removesuffix(STALE) + " (edited)"
 
     if not notes(layer).get("watched"):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from napari.layers import Image, Labels, Layer
+from napari.layers import Labels, Layer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
@@ -15,9 +15,10 @@ from ..windows import Box
 from . import results
 from .annotating import Item, take_brush, watch
 from .jobs import COMPILING, Runner
-from .layers import Subject, notes
+from .layers import Subject, is_source, notes, set_visible
 from .preview import Preview
 
+NO_FOREST = "There is no forest yet: train or load one in “Train or load”."
 KEYS = {"N": None, "G": "background_label", "S": "boundary_label"}
 
 
@@ -41,14 +42,18 @@ class Session:
         self.forest: Forest | None = None
         self.forest_source: str | None = None
         """The file or bundled name that holds this forest, if any does."""
-        self.loaded = False
+        self.foreign = False
+        """Whether the forest has nothing to do with the annotation."""
         self.outdated = False
         """Whether the annotation has changed since the forest was trained from it."""
         self.limits: dict[str, Any] = {}
         """The arguments of `segment` that the user has moved from the forest's own."""
+        self.zoom: tuple[float, ...] = (1, 1)
+        """From the pixels that those count to the forest's."""
         self.runner = Runner()
         self.preview = Preview(self)
         self._watched: dict[Layer, Callable[[], None]] = {}
+        viewer.layers.events.inserted.connect(self._layer_added)
         viewer.layers.events.removed.connect(self._layer_removed)
         self.runner.start("warming", COMPILING, lambda progress: tasks().warm(progress), lambda _: None)
 
@@ -62,9 +67,23 @@ class Session:
         return next((item for item in self.items if self.subject and item.subject.layer is self.subject.layer), None)
 
     def ready(self) -> tuple[Subject, Forest]:
+        forest = self.chosen_forest()
+        return self.chosen(), forest
+
+    def chosen_forest(self) -> Forest:
         if self.forest is None:
-            raise InputError("There is no forest yet: train or load one in “Train or load”.")
-        return self.chosen(), self.forest
+            raise InputError(NO_FOREST)
+        return self.forest
+
+    def settled_forest(self) -> Forest:
+        """Make what the user has tuned the forest's own, so that it is saved with it."""
+        forest, values = self.chosen_forest(), self.preview.choices() | self.limits
+        if size := values.pop("min_size", None):
+            values["min_size"] = forest.learnt.with_smallest(size, self.zoom).min_size
+        tuned = forest.having(**values)
+        if (tuned.settings, tuned.learnt) != (forest.settings, forest.learnt):
+            self.forest, self.forest_source = tuned, None
+        return self.chosen_forest()
 
     def chosen(self) -> Subject:
         if self.subject is None:
@@ -87,27 +106,28 @@ class Session:
         others = [layer for item in self.items if item is not self.item for layer in (item.labels, item.areas) if layer]
         for layer in layers:
             source = results.source_of(layer, notes(layer).get("role", ""))
-            covers = (
-                source is None and isinstance(layer, Image) and layers.index(layer) > layers.index(self.subject.layer)
-            )
+            above = layers.index(layer) > layers.index(self.subject.layer)
+            covers = above and is_source(layer) and layer.blending != "additive" and layer.opacity == 1
             if layer in self.subject.layers or (self.item and layer is self.item.labels):
-                layer.visible = True
+                set_visible(layer, True)
             elif covers or layer in others or source not in (None, self.subject.layer):
-                layer.visible = False
+                set_visible(layer, False)
 
-    def use(self, forest: Forest, source: str | None = None) -> None:
-        """Change the forest. What the user chose stays across retraining, but not to or from a loaded forest."""
-        if source is not None or self.loaded:
+    def use(self, forest: Forest, source: str | None = None, foreign: bool = False, outdated: bool = False) -> None:
+        """Change the forest, and show its edges. What the user chose stays only across retraining."""
+        if source is not None or self.foreign:
             self.limits.clear()
             self.preview.reset()
-        self.forest, self.forest_source, self.loaded = forest, source, source is not None
-        self.outdated = False
+        self.forest, self.forest_source, self.foreign, self.outdated = forest, source, foreign, outdated
         results.mark_stale(self.viewer)
+        results.hide_checks(self.viewer)
         self.preview.adopt(forest)
         self.forest_changed.emit()
+        if self.subject is not None:
+            self.preview.show(self.subject, quick=True)
 
     def outdate(self) -> None:
-        self.outdated = not self.loaded
+        self.outdated = not self.foreign
         if self.outdated:
             results.mark_stale(self.viewer)
 
@@ -153,6 +173,11 @@ class Session:
     def _area_edited(self, event: Any) -> None:
         if str(event.action) in ("added", "changed", "removed"):
             self.edited.emit()
+
+    def _layer_added(self, event: Any) -> None:
+        """Work on a newly opened image, which covers the others."""
+        if is_source(event.value):
+            self.choose(Subject.of(event.value))
 
     def _layer_removed(self, event: Any) -> None:
         gone = event.value

@@ -1,31 +1,38 @@
 """What jobs do. Nothing here runs on the GUI thread or changes a layer."""
 
 import weakref
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
+from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import guidance, warming
-from ..annotations import Meaning, interpret
+from ..annotations import Meaning, Truth, interpret
 from ..api.detection import as_forest as as_forest
-from ..api.detection import nms, planned
-from ..api.segmentation import Segmenter, numbered_through
-from ..detection.pipeline import Detection, Thinning, on_box
-from ..evaluation import matching
+from ..api.detection import planned
+from ..api.evaluation import MOST_TOLERANCE
+from ..api.segmentation import Segmenter
+from ..components import connected
+from ..detection.pipeline import Detection, Thinning, fitted, on_box
+from ..errors import InputError
+from ..evaluation.judge import Judge
 from ..evaluation.scores import f_measure, recall_precision
-from ..evaluation.truths import Judge
 from ..files.batch import process as process
+from ..files.formats import read_labels
 from ..forest import Forest
-from ..objects.hierarchy import Hierarchy
+from ..label_images import label_array, off_canvas, whole_numbers
 from ..progress import Progress, Workers
-from ..project import Entry, Project, area_mask
+from ..project import Entry, Project, Spare, area_mask
 from ..stack import Array, Stack, as_array, blank_labels, is_lazy
 from ..tuning.pipeline import TOLERANCE
-from ..windows import Box
+from ..windows import Box, corner, lengths
 from .keeping import Draft
 from .layers import Subject
+from .preview import MOST_PIXELS
 
 _levels: weakref.WeakKeyDictionary[Any, tuple[Any, Any]] = weakref.WeakKeyDictionary()
 
@@ -37,7 +44,7 @@ def warm(progress: Progress) -> None:
 
 def _planned(subject: Subject, forest: Forest, **keywords: Any) -> tuple[Detection, Stack]:
     """Plan a detection. A lazy image's levels are measured once, not at each move of the view."""
-    pixels = subject.pixels()
+    pixels = fitted(subject.pixels(), forest, -1, "the image", "choose others under Channels").data
     key = (pixels.name, forest.intake) if is_lazy(pixels) else None
     known, levels = _levels.get(subject.layer, (None, None))
     job, stack = planned(pixels, forest, channel_axis=-1, known_levels=levels if key == known else None, **keywords)
@@ -47,10 +54,7 @@ def _planned(subject: Subject, forest: Forest, **keywords: Any) -> tuple[Detecti
 
 
 def edges(subject: Subject, forest: Forest, box: Box, keywords: dict[str, Any], progress: Progress) -> np.ndarray:
-    afterwards = keywords["nms"] and keywords["volume"]
-    job, stack = _planned(subject, forest, **{**keywords, "nms": keywords["nms"] and not afterwards})
-    found = on_box(job, stack, box, Workers(progress=progress))[0]
-    return nms(found, progress=progress) if afterwards else found
+    return on_box(*_planned(subject, forest, **keywords), box, Workers(progress=progress))[0]
 
 
 def thinned(data: Array, box: Box, progress: Progress) -> np.ndarray:
@@ -58,26 +62,38 @@ def thinned(data: Array, box: Box, progress: Progress) -> np.ndarray:
     return on_box(Thinning(), Stack(data[..., None]), box, Workers(progress=progress))[0]
 
 
-def project(drafts: list[Draft], preset: str, settings: dict[str, Any], forest: Forest | None = None) -> Project:
-    entries = []
-    for draft in drafts:
-        labels = draft.labels
-        if labels.shape != draft.subject.shape:
-            labels = blank_labels(draft.subject.shape, labels.dtype)
-            labels[draft.box] = draft.labels[...]
-        complete = area_mask(labels.shape, draft.areas) if draft.areas else None
-        meaning, image = Meaning(**draft.meaning), draft.subject.pixels()
-        entries.append(Entry(draft.name, image, labels, meaning, complete, draft.pixel_size, draft.path, draft.view))
-    return Project(entries, preset, settings, forest)
+def labels_in(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """Read a label image in any of its forms, as numbers that napari can paint on."""
+    if prod(shape) > MOST_PIXELS:
+        raise InputError("These labels are too large to read into memory: open them in napari as a Labels layer.")
+    labels = whole_numbers(np.asarray(off_canvas([label_array(read_labels(path)[0], shape)])[0]))
+    if labels.min() < 0 or labels.max() >= 1 << 16:
+        labels = connected(labels)
+    return labels.astype(np.uint16 if labels.max() < 1 << 16 else np.int32)
 
 
-def open_project(path: str) -> Project:
-    return Project.load(path)
+def _entry(draft: Draft, image: Array | None) -> Entry:
+    labels = draft.labels
+    if labels.shape != draft.subject.shape:
+        labels = blank_labels(draft.subject.shape, labels.dtype)
+        labels[draft.box] = draft.labels[...]
+    complete = area_mask(labels.shape, draft.areas) if draft.areas else draft.complete
+    if draft.areas and draft.complete is not None:
+        complete = as_array(complete, "mask") | as_array(draft.complete, "mask")
+    return Entry(
+        draft.name, image, labels, Meaning(**draft.meaning), complete, draft.pixel_size, draft.path, draft.view
+    )
 
 
-def _truth(draft: Draft, box: Box) -> Any:
-    (entry,) = project([draft], "auto", {}).entries
-    plane = (*(axis.start for axis in box[:-2]), *box[-2:])
+def project(
+    drafts: list[Draft], preset: str, settings: dict[str, Any], forest: Forest | None = None, spares: Sequence[Any] = ()
+) -> Project:
+    entries = [_entry(draft, draft.subject.pixels()) for draft in drafts]
+    return Project(entries, preset, settings, forest, [Spare(*fields) for fields in spares])
+
+
+def _truth(draft: Draft, box: Box) -> Truth:
+    entry, plane = _entry(draft, None), (*corner(box[:-2]), *box[-2:])
     parts = [
         interpret(np.asarray(entry.labels[plane]), meaning, None if mask is None else np.asarray(mask[plane]))
         for meaning, mask in entry.parts()
@@ -86,21 +102,21 @@ def _truth(draft: Draft, box: Box) -> Any:
 
 
 def lesson(draft: Draft, box: Box) -> np.ndarray:
-    return guidance.lesson(_truth(draft, box)).reshape([axis.stop - axis.start for axis in box])
+    return guidance.lesson(_truth(draft, box)).reshape(lengths(box))
 
 
 def errors(
     draft: Draft, forest: Forest, box: Box, keywords: dict[str, Any], threshold: float, progress: Progress
 ) -> tuple[np.ndarray, str]:
     found = edges(draft.subject, forest, box, {**keywords, "nms": True}, progress)
-    plane, tolerance = found.reshape(found.shape[-2:]), forest.learnt.tolerance or TOLERANCE
-    judge = Judge([_truth(draft, box)], tolerance)
-    recall, precision = recall_precision(judge.counts(plane, np.array([max(threshold, matching.FAINTEST)]))[0])
+    judge = Judge([_truth(draft, box)], min(forest.learnt.tolerance or TOLERANCE, MOST_TOLERANCE), Workers())
+    verdicts, counts = judge.verdicts(found.reshape(found.shape[-2:]), threshold)
+    recall, precision = recall_precision(counts)
     text = (
         f"F {f_measure(recall, precision):.2f}: {recall:.0%} of the boundary is found and {precision:.0%} of "
         "the edges are right. Green is a hit, blue a miss, red a false edge."
     )
-    return judge.verdicts(plane, threshold).reshape(found.shape), text
+    return verdicts.reshape(found.shape), text
 
 
 def doubt(
@@ -125,12 +141,14 @@ class Found:
         self, subject: Subject, forest: Forest, box: Box, keywords: dict[str, Any], progress: Progress
     ) -> None:
         job, stack = _planned(subject, forest, foreground=forest.has_foreground, **keywords)
-        self.segmenter, self.shape = Segmenter(job, stack, box), [axis.stop - axis.start for axis in box]
-        self.hierarchies: list[Hierarchy] = Workers(progress=progress).nested(
-            "Finding objects", self.segmenter.hierarchy, self.segmenter.indices
+        self.segmenter = segmenter = Segmenter(job, stack, box)
+        self.hierarchies = Workers(progress=progress).nested(
+            "Finding objects",
+            lambda part, workers: segmenter.hierarchy(segmenter.maps(part, workers), workers),
+            segmenter.parts,
         )
 
-    def objects(self, merge: float | None = None, min_size: int | None = None) -> np.ndarray:
-        limits = self.segmenter.limits(merge, min_size)
-        cut = np.stack([hierarchy.objects(*limits) for hierarchy in self.hierarchies])
-        return numbered_through(cut.reshape(self.shape), self.segmenter.axes)
+    def objects(self, merge: float, min_size: int, progress: Progress) -> np.ndarray:
+        return self.segmenter.objects(
+            lambda n, _: self.hierarchies[n].objects(merge, min_size), Workers(progress=progress)
+        )

@@ -1,71 +1,100 @@
-"""A boundary map to the basins of its watershed. Works in 2D and 3D."""
+"""A boundary map to the basins of its watershed. Works in 2D and 3D.
+
+Every hollow is a seed, so flooding would reach each pixel from its lowest neighbour. Following those down gives the
+same basins in linear time, with no queue.
+"""
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
-from scipy import ndimage
-from skimage.segmentation import watershed
 
+from ..compiling import F, U, kernel
+from ..components import connected
 from ..progress import Workers
+from ..windows import mirrored, strips
 
-FLAT = 0.04
+FLAT = F(0.04)
 """Edge strength under which the map counts as level ground, with one seed."""
 SMOOTH = 1.0
-BLOCKS = {2: (512, 512), 3: (64, 128, 128)}
-OVERLAP = {2: 24, 3: 8}
-"""Blocks are flooded apart, which keeps the time linear and Cancel prompt. Slopes are shorter than this."""
+HOLLOW, OUTSIDE = 0, 7
+"""Between these, a pixel's way is one of its six neighbours."""
 
 
 def basins(edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[float], workers: Workers) -> np.ndarray:
-    """Return int32 basins numbered from 1, with 0 where the chance of `foreground` is under a half.
+    """Return int32 basins numbered from 1, with 0 for the background.
 
-    The maps' pixels are `spacing` working pixels apart along each axis.
+    That is where the chance of `foreground` is under a half, and what runs down to there. So an object ends at the
+    crest of its edge even if the foreground spills over. The maps' pixels are `spacing` working pixels apart
+    along the last axes. Slices along a further axis have nothing to do with each other.
     """
-    sigmas = SMOOTH / np.asarray(spacing)
-    overlaps = np.ceil(OVERLAP[edges.ndim] * np.maximum(sigmas, 1)).astype(int)
-    sides = np.maximum(BLOCKS[edges.ndim], 4 * overlaps)
-    blocks = []
-    for index in np.ndindex(*-(-np.array(edges.shape) // sides)):
-        start = index * sides
-        first = np.maximum(start - overlaps, 0)
-        blocks.append(
-            [
-                tuple(map(slice, low, low + size))
-                for low, size in ((start, sides), (first, start + sides + overlaps - first), (start - first, sides))
-            ]
-        )
-    ground, lowest = np.empty(edges.shape, np.float32), np.empty(edges.shape, bool)
-    outside = np.zeros(edges.shape, bool) if foreground is None else foreground < 0.5
+    ground = _smoothed(edges, [SMOOTH / each for each in spacing], workers)
+    _, height, width = ground.shape
+    ways, parts = np.empty((ground.size // width, width), np.uint8), strips((ground.size // width, width))
 
-    def level(block: list[tuple[slice, ...]]) -> None:
-        own, around, inner = block
-        heights = np.maximum(ndimage.gaussian_filter(edges[around], sigmas, truncate=3), FLAT)
-        ground[own], lowest[own] = heights[inner], (heights <= _beside(heights, np.minimum))[inner] & ~outside[own]
+    def survey(rows: slice) -> None:
+        _lowest_neighbours(ground, len(spacing) - 2, rows.start, ways[rows])
+        if foreground is not None:
+            np.copyto(ways[rows], OUTSIDE, where=foreground.reshape(ways.shape)[rows] < 0.5)
 
-    workers.map("Finding objects", level, blocks)
-    seeds, count = ndimage.label(lowest)
-    # The background floods too, so that an object ends at the crest of its edge even if the foreground spills over.
-    seeds[outside] = background = count + 1
-    out = seeds.copy()
+    workers.map("Finding objects", survey, parts, brief=True)
+    out = connected(ways.reshape(edges.shape) == HOLLOW, axes=len(spacing))
+    steps = np.array([0, -height * width, -width, -1, 1, width, height * width, 0])
 
-    def flood(block: list[tuple[slice, ...]]) -> None:
-        own, around, inner = block
-        wet = _beside(seeds[around] == 0, np.logical_or)  # of a level area, only the rim goes into the queue
-        flooded = watershed(ground[around], seeds[around] * wet, mask=wet)
-        np.copyto(out[own], flooded[inner], where=wet[inner])
+    def descend(rows: slice) -> None:
+        _run_down(ways.reshape(-1), steps, rows.start * width, rows.stop * width, out.reshape(-1))
 
-    workers.map("Finding objects", flood, blocks)
-    if (dry := out == 0).any():  # on a slope whose foot is beyond the overlap
-        out[dry] = ndimage.label(dry)[0][dry] + background
-    out[out == background] = 0
+    workers.map("Finding objects", descend, parts, brief=True)
+    return np.maximum(out, 0, out=out)
+
+
+def _smoothed(edges: np.ndarray, sigmas: list[float], workers: Workers) -> np.ndarray:
+    """Return (z, y, x) under a Gaussian filter along the last axes, and no lower than `FLAT`."""
+    *along_z, along_y, along_x = (cv2.getGaussianKernel(2 * int(3 * s + 0.5) + 1, s, cv2.CV_32F) for s in sigmas)
+    edges = edges.reshape(-1, *edges.shape[-2:])
+    out = np.empty(edges.shape, np.float32)
+
+    def smooth(z: int) -> None:
+        plane = edges[z]
+        for weights in along_z:
+            around = mirrored(z - len(weights) // 2, z + len(weights) // 2 + 1, len(edges))
+            plane = sum(weight * edges[k] for (weight,), k in zip(weights, around, strict=True))
+        cv2.sepFilter2D(plane, -1, along_x, along_y, out[z], borderType=cv2.BORDER_REFLECT)
+        np.maximum(out[z], FLAT, out=out[z])
+
+    workers.map("Finding objects", smooth, range(len(edges)), brief=True)
     return out
 
 
-def _beside(values: np.ndarray, join: np.ufunc) -> np.ndarray:
-    """Join each value with those of its nearest neighbours. This is several times as fast as scipy's filters."""
-    out = values.copy()
-    for axis in range(values.ndim):
-        parts = [(slice(None),) * axis + (part,) for part in (slice(None, -1), slice(1, None))]
-        for here, there in (parts, parts[::-1]):
-            join(out[here], values[there], out=out[here])
-    return out
+@kernel
+def _lowest_neighbours(ground: np.ndarray, z_step: int, first: int, ways: np.ndarray) -> None:
+    """Fill the rows of `ways`, which count from `first` through all slices."""
+    depth, height, width = ground.shape
+    for row in range(len(ways)):
+        z, y = divmod(first + row, height)
+        here, out = ground[z, y], ways[row]
+        front, back = ground[max(z - z_step, 0), y], ground[min(z + z_step, depth - 1), y]
+        above, below = ground[z, max(y - 1, 0)], ground[z, min(y + 1, height - 1)]
+        for x in range(width):
+            left, right = here[U(max(x - 1, 0))], here[U(min(x + 1, width - 1))]
+            least, way = here[x], HOLLOW
+            for k, value in enumerate((front[x], above[x], left, right, below[x], back[x])):
+                way, least = k + 1 if value < least else way, min(value, least)
+            out[x] = way
+
+
+@kernel
+def _run_down(ways: np.ndarray, steps: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
+    """Give each pixel still at 0 the number at the foot of its slope, or -1 for the background.
+
+    Threads may meet on a slope, where they write the same.
+    """
+    for i in range(start, stop):
+        foot = i
+        while out[U(foot)] == 0 and ways[U(foot)] != OUTSIDE:
+            foot += steps[ways[U(foot)]]
+        number, at = out[U(foot)] or -1, i
+        out[U(foot)] = number
+        while at != foot:
+            out[U(at)] = number
+            at += steps[ways[U(at)]]

@@ -2,21 +2,33 @@
 
 import numpy as np
 from scipy import sparse
-from skimage.measure import label as connected
 
 from ..annotations import Truth
+from ..components import connected
 from ..evaluation.scores import ObjectScores
+from ..stack import Index
 
 
-def overlaps(found: np.ndarray, truth: Truth) -> sparse.csr_array:
+def overlaps(found: np.ndarray, regions: np.ndarray, known: np.ndarray) -> sparse.csr_array:
     """Count the pixels that each found label shares with the unknown, with the background and with each true object."""
-    true = np.where(truth.known, truth.regions + 1, 0)
-    return sparse.csr_array((np.ones(found.size, np.int64), (found.ravel(), true.ravel())))
+    found, true = found.ravel(), ((regions + 1) * known).ravel()
+    starts = np.flatnonzero(np.append(True, (found[1:] != found[:-1]) | (true[1:] != true[:-1])))
+    return sparse.csr_array((np.diff(starts, append=len(found)), (found[starts], true[starts])))
 
 
 def score_objects(found: np.ndarray, truth: Truth) -> ObjectScores:
     """Score a label image. Found objects that lie mostly where nothing is known do not count."""
-    return score_overlaps(overlaps(connected(found, connectivity=2), truth))
+    return score_overlaps(overlaps(connected(found, corners=True), truth.regions, truth.known))
+
+
+def score_volume(found: np.ndarray, labels: np.ndarray, truths: dict[Index, Truth]) -> ObjectScores:
+    """Score 3D objects. Both they and the true ones are cut down to the slices that have a truth."""
+    ours, true, known = np.zeros_like(found), np.zeros_like(labels), np.zeros(found.shape, bool)
+    for z, truth in truths.items():
+        # Unpainted pixels that a slice gives to a region have no label by which to join them to the next slice.
+        ours[z], true[z] = found[z], labels[z] * (truth.regions > 0)
+        known[z] = truth.known & ((truth.regions == 0) | (labels[z] != 0))
+    return score_overlaps(overlaps(connected(ours, corners=True), connected(true), known))
 
 
 def score_overlaps(table: sparse.csr_array) -> ObjectScores:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import InputError
-from ..spacing import PixelSize, spacing
+from ..spacing import PixelSize, has_z, spacing
 
 
 def object_table(objects: np.ndarray, pixel_size: PixelSize = None, *, volume: bool = False) -> dict[str, np.ndarray]:
@@ -15,7 +15,7 @@ def object_table(objects: np.ndarray, pixel_size: PixelSize = None, *, volume: b
     if objects.dtype.kind not in "ui" or objects.ndim < dimensions or objects.min() < 0 or last > objects.size:
         raise InputError(f"The objects must be a {dimensions}D label image, or a stack of them, numbered from 1.")
     physical = spacing(pixel_size)
-    if physical is None or (volume and np.size(pixel_size) < 3):  # type: ignore[arg-type]
+    if physical is None or (volume and not has_z(pixel_size)):
         steps, unit = np.ones(dimensions), "px"
     else:
         steps, unit = np.array(physical[-dimensions:]), "um"

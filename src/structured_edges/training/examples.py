@@ -1,14 +1,15 @@
-"""Images and labels as users pass them, to the annotated pieces that training reads."""
+"""Images and labels to the annotated pieces that training reads."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..annotations import Meaning, Truth, interpret, label_array, outline
+from ..annotations import Meaning, Truth, interpret, outline
 from ..errors import InputError
+from ..label_images import label_array, off_canvas
 from ..levels import Intake, learnt, levels, spread
 from ..pixels import Source
 from ..progress import Workers
@@ -56,11 +57,25 @@ class Example:
         """Yield windows of at most this side that hold each annotated pixel once. `tight` ones hold little else."""
         for tile in self.window.tiles(side, side):
             if (known := self.narrowed(tile).known).any():
-                left, top, width, height = cv2.boundingRect(known.view(np.uint8))
-                top, left = top + tile.top, left + tile.left
-                piece = self.narrowed(Window(top, top + height, left, left + width))
+                piece = self.narrowed(_bounds(known, tile))
+                height, width = piece.window.shape
                 sparse = tight and known.sum() < height * width / 4 and max(height, width) > 4 * COARSE
                 yield from piece.pieces(-(-max(height, width) // 2)) if sparse else [piece]
+
+
+def _bounds(marks: np.ndarray, window: Window) -> Window:
+    """Return the smallest part of a window that holds all of its `marks`."""
+    left, top, width, height = cv2.boundingRect(marks.view(np.uint8))
+    return Window(window.top + top, window.top + top + height, window.left + left, window.left + left + width)
+
+
+class _Block(NamedTuple):
+    """An annotated `window` of a slice, with each person's truth for a window `around` it."""
+
+    slice: Index
+    window: Window
+    around: Window
+    truths: list[Truth]
 
 
 class Annotated(NamedTuple):
@@ -73,48 +88,17 @@ class Annotated(NamedTuple):
     zoom: Zoom
 
 
-def as_list(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, list | tuple) else [items]
-
-
-def for_each(value: Any, images: Any, name: str) -> list[Any]:
-    """Return an argument for each image. With a list of images, a list gives each its own."""
-    count = len(as_list(images))
-    if not isinstance(value, list) or not isinstance(images, list | tuple):
-        return [value] * count
-    if len(value) != count:
-        raise InputError(f"There are {count} images, but {name} is a list of {len(value)}.")
-    return value
-
-
-def paired(images: Any, labels: Any, mask: Any) -> list[tuple[Array, list[Array], Array]]:
-    """Return (image, each person's labels, mask) for one image or a list of them."""
-    if not isinstance(images, list | tuple):
-        nested = isinstance(labels, list | tuple) and len(labels) == 1
-        images, labels = [images], labels if nested else [labels]
-    labels = as_list(labels)
-    masks = [None] * len(images) if mask is None else as_list(mask)
-    if not images:
-        raise InputError("There are no images.")
-    for noun, items in (("label images", labels), ("masks", masks)):
-        if len(items) != len(images):
-            raise InputError(f"There are {len(images)} images but {len(items)} {noun}.")
-    if not all(as_list(people) for people in labels):
-        raise InputError("An image has an empty list of labels.")
-    return [(image, as_list(people), each) for image, people, each in zip(images, labels, masks, strict=True)]
-
-
 def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tuple[list[Example], Intake]:
     """Find the annotation, and learn the levels of the images that have any."""
 
-    def read(item: Annotated) -> list[tuple[Index, Window, Window, list[Truth]]]:
+    def read(item: Annotated) -> list[_Block]:
         stack, people, mask, meaning, _ = item
-        labels = [label_array(each, stack.shape) for each in people]
         mask = None if mask is None else label_array(mask, stack.shape, "mask")
-        return [
-            (index, *block) for index in stack.indices() for block in _blocks(labels, mask, index, meaning, workers)
-        ]
+        return [block for index in stack.indices() for block in _blocks(people, mask, index, meaning, workers)]
 
+    people = [label_array(each, item.stack.shape) for item in annotated for each in item.people]
+    plain = iter(people if any(item.meaning.has_strokes for item in annotated) else off_canvas(people))
+    annotated = [item._replace(people=[next(plain) for _ in item.people]) for item in annotated]
     found = workers.map("Reading labels", read, annotated)
     used = [(item, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
     if not any(truth.boundaries().any() for _, blocks in used for *_, truths in blocks for truth in truths):
@@ -131,7 +115,7 @@ def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tupl
     return examples, intake
 
 
-def _background(stack: Stack, blocks: list[tuple[Index, Window, Window, list[Truth]]]) -> np.ndarray | None:
+def _background(stack: Stack, blocks: list[_Block]) -> np.ndarray | None:
     """Return each channel's median over some of an image's annotated background."""
     for index, _, around, (truth, *_) in blocks:
         if (marks := truth.background[::3, ::3]).any():
@@ -141,9 +125,7 @@ def _background(stack: Stack, blocks: list[tuple[Index, Window, Window, list[Tru
     return None
 
 
-def _blocks(
-    people: list[Array], mask: Array, index: Index, meaning: Meaning, workers: Workers
-) -> Iterator[tuple[Window, Window, list[Truth]]]:
+def _blocks(people: list[Array], mask: Array, index: Index, meaning: Meaning, workers: Workers) -> Iterator[_Block]:
     """Yield the annotated blocks of a slice. In a stack, a slice without any paint is taken as not annotated."""
     shape = people[0].shape
     blocks = list(Window.whole(shape).tiles(BLOCK, BLOCK))
@@ -163,9 +145,7 @@ def _blocks(
             if not painted.any():
                 continue
             if meaning.unpainted == "unlabelled":
-                left, top, width, height = cv2.boundingRect(painted.view(np.uint8))
-                top, left = top + block.top, left + block.left
-                block = Window(top, top + height, left, left + width).grown(4).clipped(shape)
+                block = _bounds(painted, block).grown(4).clipped(shape)
         around = block.grown(CONTEXT).clipped(shape)
         inside = None if mask is None else read(mask, around)
-        yield block, around, [interpret(read(labels, around), meaning, inside) for labels in people]
+        yield _Block(index, block, around, [interpret(read(labels, around), meaning, inside) for labels in people])

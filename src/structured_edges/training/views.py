@@ -38,10 +38,8 @@ class View:
     ) -> "View":
         """Choose a piece's `number`th view, counting the ways to turn it from `start`. Half stay square, so sharp."""
         way = number + start
-        turn = SQUARE_TURNS[{"mirror": 0, "square": way // 2, "free": way // 4}[settings.turn] % 4] * [
-            1,
-            (-1) ** (way % 2),
-        ]
+        quarter = 0 if settings.turn == "mirror" else way // (2 if settings.turn == "square" else 4) % 4
+        turn = SQUARE_TURNS[quarter] * [1, -1 if way % 2 else 1]
         if way % 4 >= 2 and (settings.turn == "free" or settings.jitter):
             angle = rng.uniform(-1, 1) * (np.pi if settings.turn == "free" else settings.jitter)
             zoom = np.exp(settings.jitter * rng.uniform(-1, 1))

@@ -7,9 +7,8 @@ import numpy as np
 
 from ..detection.detector import Detector
 from ..detection.thinning import MARGIN, thinned
-from ..evaluation.matching import thresholds
+from ..evaluation.judge import Judge, thresholds
 from ..evaluation.scores import Scores
-from ..evaluation.truths import Judge
 from ..forest import FOLDS, Forest
 from ..progress import Workers
 from ..training.examples import Example
@@ -52,9 +51,8 @@ class Holdout:
                 (fold, part.window.meeting(piece.window)) for fold, part in folds.parts if part.truths is example.truths
             ]
             truths = [piece.truth(person) for person in range(len(piece.truths))]
-            return Scene(
-                piece, [part for part in parts if min(part[1].shape) > 0], Judge(truths, tolerance / max(piece.zoom))
-            )
+            judge = Judge(truths, tolerance / max(piece.zoom), workers)
+            return Scene(piece, [part for part in parts if min(part[1].shape) > 0], judge)
 
         self.scenes = workers.map("Choosing settings", scene, chosen)
 
@@ -87,7 +85,7 @@ class Holdout:
 
     def scores(self, forest: Forest, votes: list[np.ndarray]) -> Scores:
         def counts(job: tuple[Scene, np.ndarray]) -> np.ndarray:
-            return job[0].judge.counts(thinned(np.pad(job[1][0], MARGIN, "symmetric")), LEVELS)
+            return job[0].judge.counts(thinned(np.pad(job[1][0], MARGIN, "symmetric")), LEVELS, self.workers.quiet(1))
 
         found = self.workers.map(
             "Scoring on held-out annotation", counts, zip(self.scenes, self.maps(forest, votes), strict=True)

@@ -1,7 +1,5 @@
 """The settings of `segment` that best give back the held-out objects."""
 
-from math import prod
-
 import numpy as np
 from scipy import ndimage, sparse
 
@@ -20,18 +18,16 @@ def smallest_object(areas: np.ndarray) -> int:
     return int(max(4, min(np.median(areas) / 12, np.percentile(areas, 5) / 2))) if len(areas) else 10
 
 
-def best_merge(forest: Forest, holdout: Holdout) -> float:
-    learnt, maps = forest.learnt, holdout.maps(forest, holdout.votes(forest))
+def best_merge(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> float:
+    learnt, maps = forest.learnt, holdout.maps(forest, votes)
 
     def scored(job: tuple[Scene, np.ndarray]) -> list[ObjectScores]:
-        (example, _, _), (edges, *foreground) = job
-        hierarchy = Hierarchy.of(
-            edges, foreground[0] if foreground else None, example.scale(forest.settings), holdout.workers.quiet(1)
-        )
-        shared = overlaps(hierarchy.basins, example.truth())
+        example, truth = job[0].example, job[0].example.truth()
+        hierarchy = Hierarchy.of(job[1], example.scale(forest.settings), holdout.workers.quiet(1))
+        shared = overlaps(hierarchy.basins, truth.regions, truth.known)
         scores = []
         for merge in MERGES:
-            numbers = hierarchy.numbers(merge, round(learnt.min_size / prod(example.zoom)))
+            numbers = hierarchy.numbers(merge, learnt.smallest(example.zoom))
             joining = sparse.csr_array((np.ones(len(numbers), np.int64), (numbers, np.arange(len(numbers)))))
             scores.append(score_overlaps(joining @ shared))
         return scores

@@ -59,8 +59,7 @@ def tuned(
         else fit(examples, intake, settings, rng, workers)
     )
     kind, channel = rules.boundary_look(examples, settings.scale)
-    facts = {"snap_to": kind, "snap_channel": channel, "object_size": diameter, "min_size": smallest_object(areas)}
-    forest = trees.changed(learnt=trees.learnt.changed(**facts))
+    forest = trees.having(snap_to=kind, snap_channel=channel, object_size=diameter, min_size=smallest_object(areas))
     if not validated:
         return forest
     refinery = Refinery(forest, examples, folds, rng, workers) if settings.refine else None
@@ -68,9 +67,14 @@ def tuned(
     if refinery is not None:
         forest = refinery.refined(forest, by_folds=True, share=0.25 if joint else 1)
     holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS / settings.scale**2 / (1 + quick), workers)
-    forest = _validated(forest, holdout, fixed, tolerance, sizes_free and not quick and rules.sizes_vary(areas))
+    votes = holdout.votes(forest)
+    if sizes_free and not quick and rules.sizes_vary(areas):
+        forest, votes = _best_sizes(forest, holdout, votes)
+    if settings.leaves == "mean":
+        forest = _best_sharpening(forest, holdout, votes, "sharpen" in fixed)
+    forest = _scored(forest, holdout, votes, tolerance)
     if len(areas):
-        forest = forest.changed(learnt=forest.learnt.changed(merge=best_merge(forest, holdout)))
+        forest = forest.having(merge=best_merge(forest, holdout, votes))
     return refinery.refined(forest, by_folds=False) if refinery and joint else forest
 
 
@@ -95,32 +99,33 @@ def _best_scale(
     return max(scales, key=score)
 
 
-def _validated(forest: Forest, holdout: Holdout, fixed: set[str], tolerance: float, try_double: bool) -> Forest:
-    """Choose multiscale, sharpening and the threshold, and keep the score."""
+def _best_sizes(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> tuple[Forest, list[np.ndarray]]:
+    """Add double size if that is worth its time. Return the forest with its votes."""
+    wanted = holdout.scores(forest.having(sharpen=0), votes).ods + DOUBLE_LEAD
+    if wanted < 1:
+        other = forest.having(multiscale=True, scale_weights=PRESETS["auto"].scale_weights)
+        if holdout.scores(other.having(sharpen=0), other_votes := holdout.votes(other)).ods > wanted:
+            return other, other_votes
+    return forest, votes
 
-    def variant(strength: float | None = None, **changes: object) -> Forest:
-        learnt = forest.learnt if strength is None else forest.learnt.changed(snap_strength=strength)
-        return forest.changed(settings=forest.settings.changed(**changes), learnt=learnt)
 
-    votes = holdout.votes(forest)
-    plain = holdout.scores(variant(sharpen=0), votes).ods
-    if try_double and plain + DOUBLE_LEAD < 1:
-        every_size = {"multiscale": True, "scale_weights": PRESETS["auto"].scale_weights}
-        other_votes = holdout.votes(variant(None, **every_size))
-        if (ods := holdout.scores(variant(sharpen=0), other_votes).ods) > plain + DOUBLE_LEAD:
-            forest, votes, plain = variant(None, **every_size), other_votes, ods
-    if forest.settings.leaves == "mean":
-        sharp = {strength: holdout.scores(variant(strength, sharpen=2), votes).ods for strength in SNAP_STRENGTHS}
-        strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)
-        helps = sharp[strength] > plain + SHARPEN_LEAD + SNAP_COST * strength / 2
-        forest = variant(
-            strength if helps else SNAP_STRENGTHS[0], **({"sharpen": 2} if helps and "sharpen" not in fixed else {})
-        )
+def _best_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray], fixed: bool) -> Forest:
+    """Choose its strength and, unless that is `fixed`, whether it is on."""
+    plain = holdout.scores(forest.having(sharpen=0), votes).ods
+    sharp = {each: holdout.scores(forest.having(sharpen=2, snap_strength=each), votes).ods for each in SNAP_STRENGTHS}
+    strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)
+    if sharp[strength] <= plain + SHARPEN_LEAD + SNAP_COST * strength / 2:
+        return forest.having(snap_strength=SNAP_STRENGTHS[0])
+    return forest.having(snap_strength=strength, sharpen=forest.settings.sharpen if fixed else 2)
 
+
+def _scored(forest: Forest, holdout: Holdout, votes: list[np.ndarray], tolerance: float) -> Forest:
+    """Keep the held-out score and curve, and choose the threshold."""
     scores = holdout.scores(forest, votes)
     curve = np.array([(point.threshold, point.recall, point.precision) for point in scores.curve])
     # False edges cost nothing where nobody has annotated, so scattered objects make a low threshold look best.
     trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = round(float(trust * scores.threshold + (1 - trust) * max(scores.threshold, LIKELY)), 3)
-    learnt = forest.learnt.changed(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance)
-    return forest.changed(learnt=learnt, curve=curve)
+    return forest.having(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance).changed(
+        curve=curve
+    )

@@ -67,15 +67,15 @@ def boundary_look(examples: list[Example], scale: float) -> tuple[str, int]:
         piece = max(example.pieces(int(256 / scale)), key=lambda piece: piece.truth().boundaries().sum(), default=None)
         if piece is None:
             continue
-        truth, zoom = piece.truth(), tuple(each * scale for each in piece.zoom)
+        truth, zoom = piece.truth(), (piece.zoom[0] * scale, piece.zoom[1] * scale)
         corner = np.array([piece.window.top, piece.window.left])
         distance = distance_to(outline(truth.regions) & truth.known | truth.lines) * max(zoom)
         places = [np.argwhere(marks) for marks in (distance < 0.5, (distance > 1) & (distance < 3.1))]
         on, beside = (((each + corner + 0.5) * zoom).astype(int) for each in places)
         if not len(on) or not len(beside):
             continue
-        window = piece.window.scaled(zoom).grown(snapping.MARGIN)  # type: ignore[arg-type]
-        image = piece.source.working(window, zoom)  # type: ignore[arg-type]
+        window = piece.window.scaled(zoom).grown(snapping.MARGIN)
+        image = piece.source.working(window, zoom)
         for look in [("step", 0), *((kind, c) for kind in snapping.KINDS[1:] for c in range(len(image)))]:
             guide = snapping.contrast(image, *look)
             means = [guide[tuple((each - [window.top, window.left]).T)].mean() for each in (on, beside)]

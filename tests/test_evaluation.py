@@ -40,6 +40,15 @@ def test_matching_is_one_to_one():
     assert se.evaluate(line(38) + line(41), LABELS, unpainted="background", tolerance=3).ods == pytest.approx(2 / 3)
 
 
+def test_recall_at_half_precision():
+    assert se.evaluate(line(39), LABELS, unpainted="background").r50 == 1
+    part = line(39, 0.3) + line(10, 0.3) + line(20, 0.3)
+    part[:30, 39] = 0.8
+    # Between recall 1/2 at precision 1, and recall 1 at precision 1/3.
+    assert se.evaluate(part, LABELS, unpainted="background").r50 == pytest.approx(0.875)
+    assert se.evaluate(line(10), LABELS, unpainted="background").r50 == 0
+
+
 def test_any_person_makes_an_edge_right_and_recall_sums_over_people():
     point = se.evaluate(
         [line(39)], [[LABELS, np.roll(LABELS, 20, axis=1)]], unpainted="background", tolerance=1

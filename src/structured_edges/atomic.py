@@ -28,10 +28,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             if path.exists():
                 shutil.copymode(path, partial)
         elif path.exists():
-            # No system swaps two folders in one step. Between these lines the old one is whole, under this name.
-            old = path.rename(path.with_name(f"{path.name}{partial.stem}.old"))
-            partial.rename(path)
-            partial = old
+            # No system swaps two folders in one step. After a kill in between, the old one is whole under this name.
+            old = path.with_name(f"{path.name}{partial.stem}.old")
+            try:
+                path.rename(old)
+                partial.rename(path)
+            finally:
+                _remove(old) if path.exists() else old.rename(path)
             return
         partial.replace(path)
     finally:

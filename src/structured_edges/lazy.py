@@ -38,7 +38,7 @@ class _Chunk:
         for block, (taken, place) in zip(blocks, self.pieces, strict=True):
             pixels[place] = block[taken]
         # dask already runs one task a core.
-        return job(pixels, self.held[:-1], self.wanted[:-1], Workers(1))
+        return job(pixels, self.held[:-1], self.wanted[:-1], Workers.of_thread())
 
 
 def _axis(blocks: tuple[int, ...], side: int, halo: int) -> list[tuple[slice, slice, list[tuple[int, slice, slice]]]]:

@@ -7,7 +7,7 @@ GUI thread and its fallback layer aborts the process on concurrent use.
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import TypeVar
 
@@ -21,7 +21,10 @@ Progress = Callable[[str, int, int], object]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 REPORT_SECONDS = 0.1
-THREAD_NAME = "structured-edges-worker"
+GRACE_SECONDS = 0.3
+"""How long abandoned work is waited for. A thread in a longer call of some library then ends by itself."""
+
+_thread = threading.local()
 
 
 def thread_count(threads: int | None) -> int:
@@ -72,6 +75,19 @@ class Workers:
         inner.stop = self.stop
         return inner
 
+    def pool(self) -> ThreadPoolExecutor:
+        """Return threads on which `of_thread` finds these workers."""
+        return ThreadPoolExecutor(self.threads, "structured-edges", setattr, (_thread, "workers", self))
+
+    @staticmethod
+    def of_thread() -> "Workers":
+        """Return one thread for a task of somebody else's scheduler. If that runs on our `pool`, it stops with it."""
+        return getattr(_thread, "workers", Workers(1)).quiet(1)
+
+    def call(self, stage: str, function: Callable[[], Result]) -> Result:
+        """Run one long step, and meanwhile report and watch for Ctrl-C."""
+        return self.map(stage, lambda _: function(), [None])[0]
+
     def map(
         self, stage: str, function: Callable[[Item], Result], items: Iterable[Item], brief: bool = False
     ) -> list[Result]:
@@ -81,7 +97,7 @@ class Workers:
         """
         items = list(items)
         # A thread of our own that reports to nobody has nothing to watch for.
-        brief = brief or (self.progress is None and threading.current_thread().name.startswith(THREAD_NAME))
+        brief = brief or (self.progress is None and hasattr(_thread, "workers"))
         results: list = [None] * len(items)
         queue, finished = iter(range(len(items))), []
 
@@ -95,18 +111,22 @@ class Workers:
                     self.report(stage, len(finished), len(items))
 
         self.report(stage, 0, len(items))
-        with ThreadPoolExecutor(self.threads, thread_name_prefix=THREAD_NAME) as pool:
-            try:
-                running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
-                if brief:
-                    work(reporting=True)
-                while True:
-                    ended, running = wait(running, REPORT_SECONDS, FIRST_EXCEPTION)
-                    for future in ended:
-                        future.result()
-                    self.report(stage, len(finished), len(items))
-                    if not running:
-                        return results
-            except BaseException:
-                self.stop[0] = 1
-                raise
+        pool = self.pool()
+        running: set[Future[None]] = set()
+        try:
+            running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
+            if brief:
+                work(reporting=True)
+            while True:
+                ended, running = wait(running, REPORT_SECONDS, FIRST_EXCEPTION)
+                for future in ended:
+                    future.result()
+                self.report(stage, len(finished), len(items))
+                if not running:
+                    return results
+        except BaseException:
+            self.stop[0] = 1
+            running = wait(running, GRACE_SECONDS).not_done
+            raise
+        finally:
+            pool.shutdown(wait=not running)

@@ -5,7 +5,6 @@ import os
 import platform
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -102,8 +101,11 @@ def computed(array: Array, workers: Workers, stage: str) -> np.ndarray:
         workers.report(stage, done, done + len(state["ready"]) + len(state["waiting"]) + len(state["running"]))
 
     # Our own pool, so that no task is still writing when this returns or raises.
-    with ThreadPoolExecutor(workers.threads, thread_name_prefix="structured-edges") as pool:
-        return array.compute(scheduler="threads", pool=pool, callbacks=[(None, None, None, report, None)])
+    with (own := Workers(workers.threads)).pool() as pool:
+        try:
+            return array.compute(scheduler="threads", pool=pool, callbacks=[(None, None, None, report, None)])
+        finally:
+            own.stop[0] = 1
 
 
 def _store(block: np.ndarray, target: Array, block_info: Any = None) -> np.ndarray:

@@ -1,14 +1,15 @@
 """One image's predictions against its annotation."""
 
 import os
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..annotations import Meaning, Truth, interpret
 from ..errors import InputError
-from ..evaluation import judge
 from ..evaluation.berkeley import berkeley_truths
+from ..evaluation.judge import Judge
 from ..evaluation.scores import ObjectScores
 from ..label_images import label_array, off_canvas, whole_numbers
 from ..objects.scoring import score_objects, score_volume
@@ -51,7 +52,7 @@ class Sheet:
         if not self.berkeley and meaning is not None and not meaning.has_strokes:
             self.people = off_canvas(self.people)
 
-    def _truths(self, index: Index, workers: Workers) -> tuple[list[Truth], np.ndarray | None]:
+    def _truths(self, index: Index) -> tuple[list[Truth], np.ndarray | None]:
         """Return each person's truth, or none for a slice that is not annotated, and the mask."""
         inside = None if self.mask is None else np.asarray(self.mask[index]) != 0
         if self.berkeley or self.meaning is None:
@@ -63,25 +64,26 @@ class Sheet:
 
     def score(self, index: Index, workers: Workers) -> tuple[list[Row], list[ObjectScores]]:
         """Return a row for each annotated slice of a slice or volume, and how its objects match each person's."""
-        slices = np.ndindex(self.predictions.shape[-self.axes : -2])
-        annotated = {z: each for z in slices if (each := self._truths((*index, *z), workers))[0]}
-        if not annotated:
+        slices = list(np.ndindex(self.predictions.shape[-self.axes : -2]))
+        read = workers.map("Reading labels", lambda z: self._truths((*index, *z)), slices)
+        if not (annotated := {z: each for z, each in zip(slices, read, strict=True) if each[0]}):
             return [], []
-        edges, found = self.predictions.at(index, workers)
-        rows = [
-            Row(
-                self.name + (str([*index, *z]) if index or z else ""),
-                judge.Judge(truths, self.radius, workers, inside).counts(edges[z], self.levels, workers),
-            )
-            for z, (truths, inside) in annotated.items()
-        ]
+        rows, (edges, found) = [], self.predictions.at(index, workers)
+        for z, (truths, inside) in annotated.items():
+            judge = workers.call("Scoring", partial(Judge, truths, self.radius, workers, inside))
+            name = self.name + (str([*index, *z]) if index or z else "")
+            rows.append(Row(name, judge.counts(edges[z], self.levels, workers)))
+        truths_of = {z: truths for z, (truths, _) in annotated.items()}
+        return rows, workers.call("Scoring objects", lambda: self._matched(index, found, truths_of))
+
+    def _matched(self, index: Index, found: np.ndarray | None, truths: dict[Index, list[Truth]]) -> list[ObjectScores]:
         if self.objects is not None:
             found = whole_numbers(np.asarray(self.objects[index]))
         if found is None:
-            return rows, []
+            return []
         if self.axes == 2:
-            return rows, [score_objects(found, truth) for truth in annotated[()][0]]
-        return rows, [
-            score_volume(found, np.asarray(labels[index]), {z: truths[n] for z, (truths, _) in annotated.items()})
-            for n, labels in enumerate(self.people)
+            return [score_objects(found, truth) for truth in truths[()]]
+        return [
+            score_volume(found, np.asarray(labels[index]), {z: each[person] for z, each in truths.items()})
+            for person, labels in enumerate(self.people)
         ]

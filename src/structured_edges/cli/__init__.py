@@ -1,5 +1,6 @@
 """The ``structured-edges`` command. Nothing heavy is imported until a subcommand runs."""
 
+import os
 import sys
 
 from ..errors import InputError, sentence
@@ -19,5 +20,7 @@ def main(argv: list[str] | None = None) -> int:
         print(f"structured-edges: {sentence(error)}", file=sys.stderr)
         return MISUSED if isinstance(error, InputError) else FAILED
     except KeyboardInterrupt:
-        print("structured-edges: Interrupted.", file=sys.stderr)
+        print("structured-edges: Interrupted.", file=sys.stderr, flush=True)
+        if argv is None:  # we are the whole process, which would wait for threads whose results nobody wants
+            os._exit(INTERRUPTED)
         return INTERRUPTED

@@ -67,7 +67,7 @@ class Scores:
     ap: float
     """The area under the precision-recall curve."""
     r50: float
-    """Recall at 50% precision."""
+    """The greatest recall at a precision of 50% or more."""
     threshold: float
     """The threshold that gives `ods`."""
     curve: list[Point]
@@ -89,8 +89,7 @@ class Scores:
         ois = float(f_measure(*recall_precision(each_best.sum(axis=0))))
         recalls, first = np.unique(recall, return_index=True)
         ap = float(np.interp(np.arange(101) / 100, recalls, precision[first], left=0, right=0).sum() / 100)
-        precisions, order = np.unique(precision[first], return_index=True)
-        r50 = float(np.interp(0.5, precisions, recalls[order], right=0))
+        r50 = _recall_at_half(recalls, precision[first])
         images = [Point.best(levels, each) for each in counts]
         return cls(best.f, ois, min(ap, 1.0), r50, best.threshold, curve, images, names, objects)
 
@@ -138,6 +137,13 @@ class Scores:
         axes.grid(True, alpha=0.3)
         axes.legend(loc="lower left")
         return axes.figure
+
+
+def _recall_at_half(recalls: np.ndarray, precisions: np.ndarray) -> float:
+    """Return the greatest recall on a curve at which precision is at least a half. `recalls` are in order."""
+    if not len(good := np.flatnonzero(precisions >= 0.5)):
+        return 0.0
+    return float(np.interp(-0.5, -precisions[good[-1] :][:2], recalls[good[-1] :][:2]))
 
 
 def as_text(name: str) -> str:

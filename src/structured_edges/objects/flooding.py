@@ -38,7 +38,7 @@ def basins(edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[f
             np.copyto(ways[rows], OUTSIDE, where=foreground.reshape(ways.shape)[rows] < 0.5)
 
     workers.map("Finding objects", survey, parts, brief=True)
-    out = connected(ways.reshape(edges.shape) == HOLLOW, axes=len(spacing))
+    out = workers.call("Finding objects", lambda: connected(ways.reshape(edges.shape) == HOLLOW, axes=len(spacing)))
     steps = np.array([0, -height * width, -width, -1, 1, width, height * width, 0])
 
     def descend(rows: slice) -> None:

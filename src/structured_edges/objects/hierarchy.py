@@ -35,8 +35,8 @@ class Hierarchy:
         keys, border = np.unique(keys, return_inverse=True)
         pairs = np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
         sums, lengths, sizes = np.bincount(border, sums), np.bincount(border, lengths), np.bincount(numbers, counts)
-        ((merges, strengths),) = workers.map(
-            "Joining basins", partial(merge_order, len(sizes), pairs, sums, lengths), [workers.stop]
+        merges, strengths = workers.call(
+            "Joining basins", lambda: merge_order(len(sizes), pairs, sums, lengths, workers.stop)
         )
         return cls(basins, sizes, merges, strengths, pairs[np.argsort(sums / lengths, kind="stable")])
 

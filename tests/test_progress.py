@@ -1,0 +1,47 @@
+"""Stopping."""
+
+import threading
+
+import dask.array as da
+import numpy as np
+import pytest
+
+import structured_edges as se
+from structured_edges.progress import Workers
+from structured_edges.scheduling import computed
+
+
+def test_cancelling_does_not_wait_for_a_long_call():
+    started, released, ended = (threading.Event() for _ in range(3))
+
+    def long_call():
+        started.set()
+        released.wait(60)
+        ended.set()
+
+    def cancel(*_):
+        if started.is_set():
+            raise se.Cancelled
+
+    with pytest.raises(se.Cancelled):
+        Workers(2, cancel).call("", long_call)
+    assert not ended.is_set()
+    released.set()
+
+
+def test_a_running_chunk_learns_that_the_work_has_failed():
+    both, stopped = threading.Barrier(2, timeout=60), []
+
+    def chunk(block):
+        workers = Workers.of_thread()
+        if both.wait():
+            raise OSError
+        for _ in range(6000):
+            if workers.stop[0] or threading.Event().wait(0.01):
+                stopped.append(True)
+                break
+        return block
+
+    with pytest.raises(OSError):  # noqa: PT011
+        computed(da.zeros(2, chunks=1).map_blocks(chunk, meta=np.zeros(0)), Workers(2), "")
+    assert stopped

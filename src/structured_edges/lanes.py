@@ -17,6 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 SIDE = 16
 AREA = SIDE * SIDE
+LINE_BYTES = 64
 
 _INT, _WORD = ir.IntType(32), ir.IntType(16)
 _ROW, _BOARD, _BITS = (ir.VectorType(element, SIDE) for element in (ir.FloatType(), _WORD, ir.IntType(1)))
@@ -91,15 +92,14 @@ def store(_: Any, array: Any, offset: Any, stride: Any, patch: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch the 256 bytes at an offset into the cache."""
+    """Start to fetch the cache line at an offset. That does no harm outside the array."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte = ir.IntType(8).as_pointer()
-        start = builder.bitcast(_pointer(context, builder, array, *arguments), byte)
+        start = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
         kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for line in range(0, AREA, 64):
-            builder.call(fetch, [builder.gep(start, [_INT(line)]), _INT(0), _INT(3), _INT(1)])
+        builder.call(fetch, [builder.bitcast(start, byte), _INT(0), _INT(2), _INT(1)])  # data, to read, in level 2
 
     return types.void(array, types.intp), build
 

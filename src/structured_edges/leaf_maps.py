@@ -3,7 +3,7 @@
 import numpy as np
 
 from .compiling import F, helper, kernel
-from .lanes import AREA, SIDE, filled, load, prefetch, store
+from .lanes import AREA, LINE_BYTES, SIDE, filled, load, prefetch, store
 from .settings import Settings
 
 STEPS = 4
@@ -32,7 +32,8 @@ def _sum_maps(leaves: np.ndarray, stride: int, maps: np.ndarray, out: np.ndarray
                 sums = filled(0)
                 for voter in range(len(leaves)):
                     ahead = leaves[voter, y, min(x + 2, leaves.shape[2] - 1)]
-                    prefetch(maps, (ahead * maps.shape[1] + layer) * AREA)
+                    for line in range(0, AREA, LINE_BYTES):
+                        prefetch(maps, (ahead * maps.shape[1] + layer) * AREA + line)
                     sums = sums + load(maps, (leaves[voter, y, x] * maps.shape[1] + layer) * AREA, SIDE)
                 store(out, corner, width, load(out, corner, width) + sums)
 

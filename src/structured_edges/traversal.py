@@ -6,6 +6,7 @@ from .channels import plane_count, write_planes
 from .compiling import U, helper, kernel
 from .features import offsets, reach
 from .forest import Forest
+from .lanes import LINE_BYTES, prefetch
 
 WIDTH = 352
 """Cells in a row of planes. It is fixed so that nodes can hold ready-made offsets."""
@@ -45,7 +46,7 @@ class Trees:
         write_planes(image, self.intake, self.settings, rim, planes)
         step = stride // shrink
         out = np.empty((voters, *((side - 2 * self.looks - 1) // step + 1 for side in (height, width))), np.int32)
-        _descend(planes.reshape(-1), step * self.planes * self.width, step, self.nodes.reshape(-1), roots, *first, out)
+        _descend(planes, step, self.looks, self.nodes.reshape(-1), roots, *first, out)
         return out
 
 
@@ -58,9 +59,9 @@ def _child(planes: np.ndarray, nodes: np.ndarray, node: np.uint64, place: np.uin
 
 @kernel
 def _descend(
-    planes: np.ndarray,
-    row: int,
-    column: int,
+    tile: np.ndarray,
+    step: int,
+    looks: int,
     nodes: np.ndarray,
     roots: np.ndarray,
     first_y: int,
@@ -69,20 +70,28 @@ def _descend(
 ) -> None:
     """Move a batch of positions down one tree together, without branches, so that their memory reads overlap."""
     voters, height, width = out.shape
-    flat = out.reshape(-1)
+    planes, flat, row = tile.reshape(-1), out.reshape(-1), step * tile.shape[1] * tile.shape[2]
     teams = (len(roots) + voters - 1) // voters
     rows, columns = 16, BATCH // 16 * teams
     at, places, slots = np.empty(BATCH, np.uint32), np.empty(BATCH, np.uint32), np.empty(BATCH, np.uint32)
     for top in range(0, height, rows):
         for left in range(0, width, columns):
+            next_y, next_x = (top, left + columns) if left + columns < width else (top + rows, 0)
+            # The part of the planes that the next batch adds. Few features look further than half way.
+            first, lines = (next_y * step + looks // 2) * tile.shape[1], (rows * step + looks) * tile.shape[1]
+            start, stop = next_x * step + (2 * looks if next_x else 0), (next_x + columns) * step + 2 * looks
             for tree in range(teams * voters):
+                # Each tree fetches a share of that. Left to the descent, the misses take up to half of its time.
+                for line in range(lines * tree // (teams * voters), lines * (tree + 1) // (teams * voters)):
+                    for x in range(start, stop, LINE_BYTES // 2):
+                        prefetch(planes, (first + line) * tile.shape[2] + x)
                 team, voter = divmod(tree, voters)
                 active = U(0)
                 for y in range(top, min(top + rows, height)):
                     # Two teams alternate as on a chequerboard; more are staggered from row to row.
-                    start = left + (team - first_x - left - (y + first_y) * max(1, teams // 2)) % teams
-                    for x in range(start, min(left + columns, width), teams):
-                        places[active] = y * row + x * column
+                    lead = left + (team - first_x - left - (y + first_y) * max(1, teams // 2)) % teams
+                    for x in range(lead, min(left + columns, width), teams):
+                        places[active] = y * row + x * step
                         slots[active] = (voter * height + y) * width + x
                         active += U(1)
                 at[:active] = roots[tree % len(roots)]

@@ -21,6 +21,12 @@ class Driver:
     def widget(self, name):
         return self.viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)[1]
 
+    def clear(self):
+        """Remove all layers for a blank one. Under Mesa, napari can crash as it draws an emptied viewer."""
+        old = list(self.viewer.layers)
+        self.viewer.add_points()
+        self.run(lambda: [self.viewer.layers.remove(layer) for layer in old])
+
     def run(self, action, grace=0.1):
         """Return the seconds from `action` until its last job has ended, and note the event loop's longest block."""
         loop, timer = QEventLoop(), QTimer()

@@ -1,13 +1,15 @@
 """Seconds for every feature through the library, the command and the widgets, and start-up times.
 
 xvfb-run python benchmarks/features.py [CASE ...]    such as 1024x3; all by default
-python benchmarks/features.py startup
+python benchmarks/features.py startup | interrupt
 """
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import chdir
 
 import numpy as np
@@ -61,6 +63,7 @@ def through_command(image, labels, painted):
     return {
         "train": command("train", "image.tif", "painted.tif", "--unpainted", "unlabelled", "-o", "g.forest"),
         "detect": command("detect", *batch),
+        "nms": command("detect", *batch, "--nms"),
         "segment": command("segment", *batch),
         "evaluate": command("evaluate", "thin.tif", "labels.tif", "--unpainted", "background", "--tolerance", "2.3"),
         "load": command("info", "f.forest"),
@@ -75,7 +78,7 @@ def through_widgets(driver, image, labels, painted):
 
     QFileDialog.getSaveFileName = QFileDialog.getOpenFileName = lambda *_: (os.path.abspath("w.forest"), "")
     train, detect, thin, objects = map(driver.widget, ("Train or load", "Detect", "Thin edges (NMS)", "Objects"))
-    driver.run(driver.viewer.layers.clear)
+    driver.clear()
     if image.shape[-3] > 1:
         driver.viewer.add_image(image, rgb=False)
         select(train.picker.channels, 0)
@@ -97,7 +100,7 @@ def through_widgets(driver, image, labels, painted):
         "save": train.shelf.save,
     }
     times = {name: driver.run(button.click) for name, button in buttons.items()}
-    driver.run(driver.viewer.layers.clear)
+    driver.clear()
     return times | {"load": driver.run(train.shelf.load.click)}
 
 
@@ -130,6 +133,31 @@ se.detect(np.eye(40), se.train(np.eye(40), np.eye(40), unpainted="background", p
     row("all compilation", f"{timed(subprocess.run, [sys.executable, '-c', script], check=True, env=cold)[0]:.1f} s")
 
 
+def interrupt():
+    """Send Ctrl-C to each command at several moments of a large job, and time how long it goes on."""
+    image, labels, painted = scene("8192x1")
+    through_library(image, labels, painted)
+    for name, array in (("image", image[0]), ("labels", labels), ("volume", image.reshape(-1, 512, 512)[:128])):
+        tifffile.imwrite(f"{name}.tif", array, photometric="minisblack")
+    batch = ["--forest", "f.forest", "-o", "out", "--overwrite"]
+    jobs = {
+        "train": ["train", "image.tif", "labels.tif", "--unpainted", "background", "-o", "g.forest"],
+        "detect": ["detect", "image.tif", *batch, "--format", "zarr"],
+        "segment": ["segment", "image.tif", *batch, "--table"],
+        "segment --volume": ["segment", "volume.tif", *batch, "--volume"],
+        "evaluate": ["evaluate", "thin.tif", "labels.tif", "--unpainted", "boundary", "--tolerance", "20"],
+    }
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would pass on "ignore"
+    for name, words in jobs.items():
+        whole, delays = command(*words), []
+        for share in (0.1, 0.3, 0.5, 0.65, 0.8):
+            with subprocess.Popen([sys.executable, "-m", "structured_edges", *words], stderr=subprocess.DEVNULL) as job:
+                time.sleep(share * whole)
+                job.send_signal(signal.SIGINT)
+                delays.append(timed(job.wait)[0])
+        row(name, f"{whole:.0f} s in all", *(f"{delay:.2f}" for delay in delays))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        startup() if sys.argv[1:] == ["startup"] else table(sys.argv[1:] or CASES)
+        {"startup": startup, "interrupt": interrupt}.get("".join(sys.argv[1:]), lambda: table(sys.argv[1:] or CASES))()

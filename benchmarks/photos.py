@@ -10,7 +10,7 @@ import sys
 from functools import partial
 
 import numpy as np
-from common import IMAGES, median_seconds, peak_gigabytes, photographs, row, timed, train_on_photographs
+from common import DATA, IMAGES, median_seconds, peak_gigabytes, photographs, row, timed, train_on_photographs
 from matplotlib.figure import Figure
 from scipy import ndimage
 from skimage import color, feature
@@ -99,6 +99,20 @@ def scoring():
     edges = [se.detect(image, "natural", sharpen=2, nms=True) for image in images]
     se.evaluate(edges[:1], truths[:1])
     print(f"200 images at 99 thresholds: {timed(se.evaluate, edges, truths)[0]:.1f} s")
+    if (checks := DATA.parent / "checks").is_dir():
+        sys.path.append(str(checks))
+        from scoring import boundary_counts
+
+        def checked(count):
+            for each, path in zip(edges[:count], truths, strict=False):
+                people = [lines > 0 for lines in read_labels(path, "Boundaries")]
+                boundary_counts(each, people, 0.0075 * np.hypot(*each.shape))
+
+        checked(1)
+        peer, ours = timed(checked, 20)[0], timed(se.evaluate, edges[:20], truths[:20], threads=1)[0]
+        print(
+            f"20 images on one thread: {ours:.2f} s, and checks/scoring.py {peer:.1f} s: {peer / ours:.1f}× as fast"
+        )
     try:
         from pyEdgeEval.common.binary_label import evaluate_boundaries_threshold_multiple_gts as theirs
     except ImportError:

@@ -1,6 +1,6 @@
 """Large images, many files and several processes, each as a ratio to the library in memory.
 
-python benchmarks/scale.py zarr | linear | files | cluster
+python benchmarks/scale.py zarr | linear | scoring | files | cluster
 """
 
 import os
@@ -58,6 +58,16 @@ def linear():
         row(f"{image.size / 1e6:.0f} megapixels", f"{seconds:.1f} s", f"{seconds / image.size * 1e9:.0f} ns a pixel")
 
 
+def scoring():
+    labels = synthetic.nuclei(TILE.shape)[1]
+    edges = se.detect(TILE, "nuclei", nms=True)
+    se.evaluate(edges, labels, unpainted="background")
+    for repeats in (1, 2, 4, 8):
+        tiled = [np.tile(each, (repeats, repeats)) for each in (edges, labels)]
+        seconds = [timed(se.evaluate, *tiled, unpainted="background", tolerance=each)[0] for each in (2.3, None)]
+        row(f"{len(tiled[0])}²", *(f"{each:.2f} s, {each / tiled[0].size * 1e9:.0f} ns a pixel" for each in seconds))
+
+
 def files():
     images = [np.roll(TILE, 7 * number)[:256, :256].copy() for number in range(1000)]
     library = timed(lambda: [se.detect(image, "nuclei") for image in images])[0]
@@ -90,6 +100,6 @@ def cluster():
 if __name__ == "__main__":
     se.detect(TILE, "nuclei")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        {"zarr": to_zarr, "linear": linear, "files": files, "cluster": cluster}.get(
+        {"zarr": to_zarr, "linear": linear, "scoring": scoring, "files": files, "cluster": cluster}.get(
             "".join(sys.argv[1:]), lambda: sys.exit(__doc__)
         )()

@@ -14,7 +14,6 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from .detection.pipeline import Job
 from .progress import Workers
-from .scheduling import prepare_worker
 from .stack import Array
 from .windows import Box, lengths
 
@@ -33,7 +32,6 @@ class _Chunk:
     pieces: list[tuple[Box, Box]]
 
     def __call__(self, job: Job, *blocks: np.ndarray) -> np.ndarray:
-        prepare_worker()
         pixels = np.empty(lengths(self.held), blocks[0].dtype)
         for block, (taken, place) in zip(blocks, self.pieces, strict=True):
             pixels[place] = block[taken]

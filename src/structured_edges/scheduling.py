@@ -1,12 +1,8 @@
 """Computing with progress and cancelling, on local threads or on the current `distributed` client."""
 
-import ctypes
-import os
-import platform
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,18 +21,6 @@ def current_client() -> Any:
     with suppress(ValueError):
         return distributed.default_client()
     return None
-
-
-@cache
-def prepare_worker() -> None:
-    """Let glibc reuse our tiles' memory.
-
-    `distributed` starts its workers with MALLOC_TRIM_THRESHOLD_, which also makes glibc map every array of over 128 kB
-    afresh. That halves our speed. These are the thresholds that glibc reaches by itself in any other process.
-    """
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        for parameter, size in ((-3, 32 << 20), (-1, 64 << 20)):  # M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
-            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def _wait(client: Any, futures: list[Any], workers: Workers, stage: str) -> None:
@@ -69,7 +53,6 @@ def _itself(value: Any) -> Any:
 
 
 def _call(item: Any, function: Callable[[Any], Any]) -> Any:
-    prepare_worker()
     return function(item)
 
 

@@ -1,7 +1,8 @@
 """Every setting of a forest: the one home of defaults, limits and help text. The defaults are the paper's."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields, replace
+from copy import copy
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -45,22 +46,25 @@ class Checked:
     """A record that refuses values outside its fields' limits."""
 
     def __post_init__(self) -> None:
-        for item in fields(self):
-            value = getattr(self, item.name)
-            if item.metadata and not (value is None and item.default is None):
+        self._set(dict(vars(self)))
+
+    def _set(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            if (item := self.__dataclass_fields__.get(name)) is None:
+                raise InputError(f"There is no setting called {name!r}.")
+            if value is not None or item.default is not None:
                 limits = item.metadata["limits"]
-                example = limits[0] if item.default is None else item.default
-                object.__setattr__(self, item.name, _checked(item.name, value, example, limits))
+                value = _checked(name, value, limits[0] if item.default is None else item.default, limits)
+            object.__setattr__(self, name, value)
 
     def changed(self, **changes: Any) -> Self:
-        if unknown := changes.keys() - {item.name for item in fields(self)}:
-            raise InputError(f"There is no setting called {min(unknown)!r}.")
-        return replace(self, **changes)
+        """Return a copy. Only the changes are checked, as this is done for every image."""
+        (new := copy(self))._set(changes)
+        return new
 
     def overruled(self, **options: Any) -> Self:
         """Like `changed`, but None leaves a field as it is."""
-        given = {name: value for name, value in options.items() if value is not None}
-        return self.changed(**given) if given else self
+        return self.changed(**{name: value for name, value in options.items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -126,10 +130,10 @@ class Settings(Checked):
     def voting(self) -> int:
         return min(self.voters, self.trees)
 
-    def __post_init__(self) -> None:
-        if str(self.sharpen) == "True":  # NumPy's too, which this module does not import
-            object.__setattr__(self, "sharpen", 2)
-        super().__post_init__()
+    def _set(self, values: dict[str, Any]) -> None:
+        if str(values.get("sharpen")) == "True":  # NumPy's too, which this module does not import
+            values = {**values, "sharpen": 2}
+        super()._set(values)
         if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):
             raise InputError("stride and double_stride must be multiples of shrink, and must divide label_size.")
         if len(self.scale_weights) != 3 or not any(self.scale_weights):

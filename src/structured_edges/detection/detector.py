@@ -15,6 +15,7 @@ from ..filters import blur, resample, taps
 from ..forest import Forest
 from ..lanes import SIDE
 from ..leaf_maps import STEPS, summed, to_chances, votes_a_pixel
+from ..memory import keep_tiles
 from ..pixels import FILL_RADIUS, Source
 from ..traversal import WIDTH, Trees
 from ..windows import Window, Zoom, reflected
@@ -36,9 +37,7 @@ def prepared(forest: Forest) -> tuple[Trees, Masks]:
     key = id(forest.node_next)
     with _preparing:
         if key not in _prepared:
-            # Once glibc has freed a block this large, it keeps our tiles' memory for reuse. Otherwise it may hand
-            # that back after every image, and the page faults take a third of the time. The block is never touched.
-            np.empty(31 << 20, np.uint8)
+            keep_tiles()
             _prepared[key] = Trees(forest), Masks(forest)
             weakref.finalize(forest.node_next, _prepared.pop, key)
         return _prepared[key]

@@ -110,9 +110,7 @@ def scoring():
 
         checked(1)
         peer, ours = timed(checked, 20)[0], timed(se.evaluate, edges[:20], truths[:20], threads=1)[0]
-        print(
-            f"20 images on one thread: {ours:.2f} s, and checks/scoring.py {peer:.1f} s: {peer / ours:.1f}× as fast"
-        )
+        print(f"20 images on one thread: {ours:.2f} s, and checks/scoring.py {peer:.1f} s: {peer / ours:.1f}× as fast")
     try:
         from pyEdgeEval.common.binary_label import evaluate_boundaries_threshold_multiple_gts as theirs
     except ImportError:

@@ -64,7 +64,13 @@ def test_edges_where_nothing_is_known_do_not_count():
 
 
 @pytest.mark.parametrize(
-    "form", [lambda e: np.uint8(e * 255), lambda e: np.uint16(e * 65535), lambda e: np.dstack([np.uint8(e * 255)] * 3)]
+    "form",
+    [
+        lambda e: np.uint8(e * 255),
+        lambda e: np.uint16(e * 65535),
+        lambda e: np.uint8(np.maximum(e * 255, 60)),
+        lambda e: np.dstack([np.uint8(e * 255)] * 3),
+    ],
 )
 def test_edge_maps_from_other_tools(form):
     scores = se.evaluate(form(line(39, 0.6) + line(10, 0.4)), LABELS, unpainted="background")

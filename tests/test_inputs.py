@@ -8,6 +8,7 @@ from scipy import ndimage
 
 import structured_edges as se
 from structured_edges import synthetic
+from structured_edges.label_images import label_array
 from structured_edges.levels import levels, spread
 from structured_edges.stack import Stack
 
@@ -38,6 +39,12 @@ def test_a_border_of_zeros_takes_no_contrast(forest, offset, border):
     padded = NUCLEI + np.uint16(offset)
     padded[border] = 0
     assert np.abs(se.detect(padded, forest) - se.detect(NUCLEI, forest))[80:, 40:].mean() < 0.01
+
+
+@pytest.mark.parametrize("centre", [(100, 100), (0, 100)])
+def test_a_black_pore_is_no_border(forest, rng, centre):
+    pore = np.hypot(*(np.indices((200, 200)) - np.reshape(centre, (2, 1, 1)))) < (20 if centre[0] else 90)
+    assert spread(Stack.of(rng.normal(180, 5, pore.shape) * ~pore), forest.intake).low == 0
 
 
 @pytest.mark.parametrize("name", ["forest", "paper_forest", "natural", "nuclei"])
@@ -108,6 +115,26 @@ def test_equivalent_labels_train_and_score_the_same(form):
     assert same(se.train(NUCLEI, labels, **options), forest)
     first, second = (se.evaluate(NUCLEI, each, forest=forest, unpainted="background") for each in (labels, APART))
     assert first == second
+
+
+@pytest.mark.parametrize("unpainted", ["background", "boundary", "unlabelled"])
+def test_a_matrix_with_inclusions_scores_fully_against_itself(unpainted):
+    scores = se.evaluate(APART + 1, APART + 1, unpainted=unpainted, objects=True)
+    assert (scores.ods, scores.objects.f1) == (1, 1)
+
+
+def test_fibres_and_spots_are_not_taken_for_blending():
+    labels = np.zeros((200, 200), int)
+    for number in range(20):
+        labels[np.arange(50) + 5, np.arange(50) + 6 * number] = 1 + number
+    labels[100:190:9, 10:190:9] = 100 + np.arange(200).reshape(10, 20)
+    assert se.evaluate(labels > 0, labels, unpainted="background").ods > 0
+
+
+def test_black_stays_0_beside_a_transparent_corner():
+    picture = np.dstack([LABEL_FORMS["colours"](APART), np.full(APART.shape, 255, np.uint8)])
+    picture[0, 0, 3] = 0
+    np.testing.assert_array_equal(label_array(picture, APART.shape)[1:] > 0, APART[1:] > 0)
 
 
 def test_cells_that_fill_the_field_have_no_canvas(tissue):

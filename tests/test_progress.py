@@ -29,6 +29,20 @@ def test_cancelling_does_not_wait_for_a_long_call():
     released.set()
 
 
+def test_a_failure_is_not_hidden_by_the_cancelling_that_it_causes():
+    workers, both = Workers(2), threading.Barrier(2, timeout=60)
+
+    def item(fails):
+        both.wait()
+        if fails:
+            workers.stop[0] = 1
+            threading.Event().wait(0.02)
+        raise se.InputError if fails else se.Cancelled
+
+    with pytest.raises(se.InputError):
+        workers.map("", item, [False, True])
+
+
 def test_a_running_chunk_learns_that_the_work_has_failed():
     both, stopped = threading.Barrier(2, timeout=60), []
 

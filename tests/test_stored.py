@@ -19,6 +19,7 @@ from scenes import same
 import structured_edges as se
 from structured_edges import project as project_module
 from structured_edges import stack, synthetic
+from structured_edges.entries import Spare
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -71,7 +72,7 @@ def test_an_image_too_large_to_keep_is_read_from_its_file(project, tmp_path, mon
 def test_a_lazy_image_without_a_file_and_spare_labels_are_kept(project, tmp_path):
     (entry,) = project.entries
     entry.image = da.from_array(entry.image, 50)
-    project.spares.append(project_module.Spare("mine", entry.labels[::-1], {"a": 1}))
+    project.spares.append(Spare("mine", entry.labels[::-1], {"a": 1}))
     project.save(tmp_path / "a.project")
     reopened = se.Project.load(tmp_path / "a.project")
     np.testing.assert_array_equal(reopened.entries[0].image, entry.image)

@@ -7,24 +7,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .annotations import Meaning
     from .api.detection import detect, nms, orientation
     from .api.evaluation import evaluate
     from .api.segmentation import segment
     from .api.training import train
+    from .entries import Entry
     from .errors import Cancelled, InputError
     from .evaluation.scores import Scores
     from .files.batch import process
     from .files.formats import read_image
     from .forest import Forest
     from .forest_file import load
+    from .meaning import Meaning
     from .objects.table import object_table
-    from .project import Entry, Project
+    from .project import Project
     from .settings import Settings
 
 __version__ = "0.2.0"
 _HOMES = {
-    "annotations": ["Meaning"],
+    "entries": ["Entry"],
+    "meaning": ["Meaning"],
     "api.detection": ["detect", "nms", "orientation"],
     "api.evaluation": ["evaluate"],
     "api.segmentation": ["segment"],
@@ -36,7 +38,7 @@ _HOMES = {
     "forest": ["Forest"],
     "forest_file": ["load"],
     "objects.table": ["object_table"],
-    "project": ["Entry", "Project"],
+    "project": ["Project"],
     "settings": ["Settings"],
 }
 __all__ = [

@@ -2,44 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 
 import cv2
 import numpy as np
 
 from .components import connected
-from .errors import InputError
-from .label_images import whole_numbers
-from .settings import UNPAINTED, respelt
+from .label_images import refuse_pictures, whole_numbers
+from .meaning import Meaning
 
 GAP = 2.0
 """Unpainted pixels this near to two painted objects are a slip of the brush, not a space between them."""
 RING = 2.0
 """The outline of a painted object tells us about pixels this far outside it."""
 PINHOLE = 16
-
-
-@dataclass(frozen=True)
-class Meaning:
-    """What the values of a label image stand for."""
-
-    unpainted: str
-    background_label: int | None = None
-    boundary_label: int | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "unpainted", respelt(self.unpainted))
-        if not isinstance(self.unpainted, str) or self.unpainted not in UNPAINTED:
-            raise InputError(f"unpainted must be one of {', '.join(map(repr, UNPAINTED))}, not {self.unpainted!r}.")
-        for name, value in (("background_label", self.background_label), ("boundary_label", self.boundary_label)):
-            if value is not None and (not isinstance(value, Integral) or value == 0):
-                raise InputError(f"{name} must be a whole number other than 0, not {value!r}.")
-        if self.boundary_label is not None and self.boundary_label == self.background_label:
-            raise InputError("background_label and boundary_label must differ.")
-
-    @property
-    def has_strokes(self) -> bool:
-        return self.background_label is not None or self.boundary_label is not None
 
 
 @dataclass(frozen=True)
@@ -102,7 +77,7 @@ def _nearest(values: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 def interpret(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = None) -> Truth:
     """Read a 2D label image. Only pixels where `mask` is true count, and its rim is no boundary."""
-    labels = whole_numbers(labels)
+    refuse_pictures(labels := whole_numbers(labels))
     inside = np.ones(labels.shape, bool) if mask is None else mask != 0
     strokes, background = (
         np.zeros_like(inside) if value is None else (labels == value) & inside

@@ -18,7 +18,10 @@ SLICES = 16
 BANDS, BAND_WIDTH, BANDED_ABOVE = 6, 192, 4096
 TAIL = 0.002
 NOISIER = 4
-PADDING_GAP = 2
+ONLY_NOISE = 8
+"""A range of less than this many times the noise may hold nothing else."""
+PADDED_FRAME, PADDING_GAP, PADDING_RIM = 0.2, 2, 0.02
+"""Padding covers this share of the frame, lies this many ranges below the rest, and blends into this share of that."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def _pairs(size: int, count: int) -> np.ndarray:
 
 
 def _sample(stack: Stack) -> np.ndarray:
-    """Return squares of 2×2 pixels as (corner, channel, square)."""
+    """Return squares of 2×2 pixels as (corner, channel, slice, y, x)."""
     *leading, height, width = stack.shape
     chosen = np.unique(np.linspace(0, prod(leading) - 1, min(SLICES, prod(leading))).astype(int))
     side = int(np.clip((height * width) ** 0.5 / 9, 40, 256 / len(chosen) ** 0.5))
@@ -75,7 +78,7 @@ def _sample(stack: Stack) -> np.ndarray:
     slices = (stack.data[np.unravel_index(i, leading)] if leading else stack.data for i in chosen)
     sample = np.concatenate([np.asarray(np.take(plane[ys], xs, axis=1)) for plane in slices])
     squares = sample.reshape(-1, 2, len(xs) // 2, 2, stack.channels).transpose(1, 3, 4, 0, 2)
-    return squares.astype(np.float64, order="C").reshape(4, stack.channels, -1)
+    return squares.astype(np.float64, order="C").reshape(4, stack.channels, len(chosen), -1, len(xs) // 2)
 
 
 def spread(stack: Stack, intake: Intake) -> Spread:
@@ -89,28 +92,39 @@ def spread(stack: Stack, intake: Intake) -> Spread:
         inner = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))
         grain = np.abs(a - b - c + d)
         values = np.where(np.isfinite(grain), (inner[0] + inner[1]) / 2, np.nan)
-    values.sort()
-    grain.sort()
-    statistics = np.transpose([_statistics(*channel) for channel in zip(values, grain, strict=True)])
+    statistics = _statistics(values, grain)
+    frame = np.concatenate([values[..., 0, :], values[..., -1, :], values[..., 0], values[..., -1]], axis=-1)
+    for c in np.flatnonzero((frame == statistics[0, :, None, None]).mean(axis=(1, 2)) >= PADDED_FRAME):
+        statistics[:, c] = _within_padding(values[c], grain[c], statistics[:, c])
     if intake.rgb:
         shared = statistics[:, intake.colours]
         statistics[:, intake.colours] = [[shared[0].min()], [shared[1].mean()], [shared[2].max()], [shared[3].mean()]]
     return Spread(*statistics)
 
 
-def _statistics(values: np.ndarray, grain: np.ndarray) -> tuple[float, ...]:
-    """Return one channel's part of a `Spread`, from its sorted values and grain."""
-    if not (n := int(values.searchsorted(np.inf))):
-        return 0, 0, 0, 0
-    blank = int(values.searchsorted(values[0], "right"))
-    if TAIL * n < blank < n / 2 and grain[blank + (n - blank) // 4] > 0:
-        # Registration and stitching leave a border of one value. Far below the rest, it would take all the contrast.
-        low, high = values[blank + (n - blank) // 50], values[blank + round((n - blank - 1) * (1 - TAIL))]
-        if low - values[0] > PADDING_GAP * (high - low):
-            blank = int(values.searchsorted(low - (high - low) / 2))
-            values, grain, n = values[blank:], grain[blank:], n - blank
+def _statistics(values: np.ndarray, grain: np.ndarray) -> np.ndarray:
+    """Return the four rows of a `Spread` from (channel, ...) samples."""
+    values, grain = (np.sort(each.reshape(len(each), -1)) for each in (values, grain))
+    last, rows = np.maximum(np.isfinite(values).sum(axis=1) - 1, 0), np.arange(len(values))
+    low, median, high = (values[rows, np.rint(last * share).astype(int)] for share in (TAIL, 0.5, 1 - TAIL))
     # The lower quartile is that of the smooth parts. For Gaussian noise it is 0.637 standard deviations.
-    return *(values[round((n - 1) * share)] for share in (TAIL, 0.5, 1 - TAIL)), grain[(n - 1) // 4] / 0.637
+    statistics = np.array([low, median, high, grain[rows, last // 4] / 0.637])
+    statistics[:, np.isnan(median)] = 0
+    return statistics
+
+
+def _within_padding(values: np.ndarray, grain: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    """Measure a channel again without its lowest value, if that is a border such as registration leaves.
+
+    Far below an image that has contrast of its own, such a border would take all of the range.
+    """
+    blank = statistics[0]
+    if (values > blank).mean() < 0.5:
+        return statistics
+    start, end = np.quantile(values[values > blank], [PADDING_RIM, 1 - TAIL])
+    inside = values >= start - (end - start) / 2
+    low, _, high, noise = rest = _statistics(values[inside][None], grain[inside][None])[:, 0]
+    return rest if low - blank > PADDING_GAP * (high - low) and high - low > ONLY_NOISE * noise > 0 else statistics
 
 
 def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Levels:
@@ -118,7 +132,7 @@ def levels(stack: Stack, intake: Intake, measured: Spread | None = None) -> Leve
     low, median, high, noise = measured or spread(stack, intake)
     # An image may be stretched until its noise is NOISIER times that of training, but not if it is nothing else.
     with np.errstate(all="ignore"):
-        only_noise = np.nan_to_num(np.clip(2 - (high - low) / noise / 4, 0, 1))
+        only_noise = np.nan_to_num(np.clip(2 - 2 * (high - low) / noise / ONLY_NOISE, 0, 1))
     span = np.maximum(high - low, intake.contrast * noise * (1 + (NOISIER - 1) * only_noise))
     for channel in np.flatnonzero(span == 0):
         # The sample is flat, but there may be something small that it missed.

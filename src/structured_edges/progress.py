@@ -77,7 +77,9 @@ class Workers:
 
     def pool(self) -> ThreadPoolExecutor:
         """Return threads on which `of_thread` finds these workers."""
-        return ThreadPoolExecutor(self.threads, "structured-edges", setattr, (_thread, "workers", self))
+        return ThreadPoolExecutor(
+            self.threads, "structured-edges", initializer=lambda: setattr(_thread, "workers", self)
+        )
 
     @staticmethod
     def of_thread() -> "Workers":
@@ -94,9 +96,9 @@ class Workers:
         """Return `function` of each item, in order.
 
         The caller's thread reports and watches for Ctrl-C. If items are `brief`, it takes its share of them too.
+        So does a thread of our own `pool` that reports to nobody.
         """
         items = list(items)
-        # A thread of our own that reports to nobody has nothing to watch for.
         brief = brief or (self.progress is None and hasattr(_thread, "workers"))
         results: list = [None] * len(items)
         queue, finished = iter(range(len(items))), []
@@ -113,8 +115,9 @@ class Workers:
         self.report(stage, 0, len(items))
         pool = self.pool()
         running: set[Future[None]] = set()
+        started = running
         try:
-            running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
+            started = running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
             if brief:
                 work(reporting=True)
             while True:
@@ -124,9 +127,13 @@ class Workers:
                 self.report(stage, len(finished), len(items))
                 if not running:
                     return results
-        except BaseException:
+        except BaseException as error:
             self.stop[0] = 1
-            running = wait(running, GRACE_SECONDS).not_done
+            ended, running = wait(started, GRACE_SECONDS)
+            if isinstance(error, Cancelled) and error is not self.raised:  # perhaps by another item's failure
+                for cause in (future.exception() for future in ended):
+                    if cause is not None and not isinstance(cause, Cancelled):
+                        raise cause from None
             raise
         finally:
             pool.shutdown(wait=not running)

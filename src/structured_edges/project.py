@@ -1,7 +1,7 @@
 """A training set with its settings and its forest, kept in one file so that work goes on another day."""
 
 import os
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from math import prod
 from typing import Any
 
@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 
 from . import archive, forest_file
-from .annotations import Meaning
+from .entries import Entry, Spare
 from .errors import InputError
 from .forest import Forest
+from .meaning import Meaning
 from .progress import Progress
 from .settings import PRESETS
 from .spacing import spacing
-from .stack import Array, Index, as_array, blank_labels, is_lazy
+from .stack import Array, Index, blank_labels, is_lazy
 from .windows import Window
 
 VERSION = 1
@@ -37,44 +38,6 @@ def area_mask(shape: tuple[int, ...], areas: list[tuple[Index, np.ndarray]]) -> 
             cv2.fillPoly(part, [np.rint(corners - [window.top, window.left]).astype(np.int32)[:, ::-1]], 1)
             mask[(*index, *window.slices)] = part > 0
     return mask
-
-
-@dataclass
-class Entry:
-    """One image of a project."""
-
-    name: str
-    image: Array | None
-    """(..., y, x, channel), or None if it was not stored and its file cannot be found."""
-    labels: Array
-    meaning: Meaning
-    complete: Array | None = None
-    """True in the areas that are fully labelled. Outside them, unpainted pixels are not labelled."""
-    pixel_size: tuple[float, ...] | None = None
-    path: str | None = None
-    """The image's file. It is read when the image is too large to store."""
-    view: dict[str, Any] = field(default_factory=dict)
-    """How a viewer showed it, as JSON."""
-
-    def parts(self) -> list[tuple[Meaning, Array | None]]:
-        """Return what the labels mean, with the mask inside which they mean that."""
-        if self.complete is None:
-            return [(self.meaning, None)]
-        inside = as_array(self.complete, "mask") != 0
-        whole = "boundary" if self.meaning.unpainted == "boundary" else "background"
-        return [
-            (replace(self.meaning, unpainted=whole), inside),
-            (replace(self.meaning, unpainted="unlabelled"), ~inside),
-        ]
-
-
-@dataclass
-class Spare:
-    """Painting that is kept with a project, and not learnt from."""
-
-    name: str
-    labels: Array
-    view: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass

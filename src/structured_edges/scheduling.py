@@ -53,6 +53,7 @@ def _itself(value: Any) -> Any:
 
 
 def _call(item: Any, function: Callable[[Any], Any]) -> Any:
+    """`Client.map` takes a future as an argument, but not as its function."""
     return function(item)
 
 

@@ -131,7 +131,9 @@ class Settings(Checked):
         return min(self.voters, self.trees)
 
     def _set(self, values: dict[str, Any]) -> None:
-        if str(values.get("sharpen")) == "True":  # NumPy's too, which this module does not import
+        if (
+            type(sharpen := values.get("sharpen")).__name__ == "bool" and sharpen
+        ):  # NumPy's too, which this module does not import
             values = {**values, "sharpen": 2}
         super()._set(values)
         if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):

@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from forms import SCENE
 from qtpy.QtWidgets import QApplication
 from scenes import same
@@ -16,7 +17,7 @@ import structured_edges as se
 from structured_edges import archive
 from structured_edges.cli import main
 from structured_edges.gui.controls import select
-from structured_edges.gui.layers import is_annotation
+from structured_edges.gui.layers import Subject, is_annotation
 
 
 def test_a_project_reopens_whole(bench, tmp_path, monkeypatch):
@@ -99,6 +100,8 @@ def test_a_project_keeps_all_painting_and_what_was_tuned(bench, tmp_path):
     annotate(bench, IMAGE * 3, ids=[4], name="moved")
     annotate(bench)
     bench.press(bench.train.train)
+    tifffile.imwrite(tmp_path / "opened.tif", LABELS)
+    bench.viewer.open(tmp_path / "opened.tif", plugin="napari", layer_type="labels")[0].paint((5, 5), 999)
     bench.viewer.layers["moved"].scale = (2, 2)
     widget = bench.objects
     bench.press(widget.find_objects)
@@ -109,7 +112,7 @@ def test_a_project_keeps_all_painting_and_what_was_tuned(bench, tmp_path):
     bench.settle()
     objects = bench.results("objects")[0].data
     painting = {layer.name: layer.data for layer in bench.viewer.layers if is_annotation(layer)}
-    assert len(painting) == 4
+    assert len(painting) == 5
     bench.answer(path := tmp_path / "work.project")
     bench.press(bench.train.shelf.save_project)
     assert "“moved annotation” does not lie on the image" in bench.message
@@ -138,3 +141,14 @@ def test_a_scripts_project_survives_the_viewer(bench, tmp_path):
     (again,) = se.Project.load(path).entries
     np.testing.assert_array_equal(again.complete, complete)
     assert again.path == str(file)
+
+
+def test_a_project_keeps_the_chosen_channels_of_a_lazy_file(bench, tmp_path):
+    stains = np.stack([IMAGE, IMAGE + 1, IMAGE + 2])
+    zarr.create_array(str(tmp_path / "a.zarr"), data=stains)
+    layers = bench.viewer.open(tmp_path / "a.zarr", plugin="napari", channel_axis=0)
+    bench.session.choose(Subject((layers[2], layers[0])))
+    bench.paint(DOZEN, [3])
+    bench.answer(path := tmp_path / "a.project")
+    bench.press(bench.train.shelf.save_project)
+    np.testing.assert_array_equal(se.Project.load(path).entries[0].image, np.dstack(stains[[2, 0]]))

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tifffile
 from napari.utils.interactions import mouse_press_callbacks, mouse_release_callbacks
 from napari.utils.key_bindings import KeyBinding
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QListWidget
@@ -265,9 +266,12 @@ def test_samples(bench, key):
     assert bench.results("edges")[0].data.max() > 0.3
 
 
-def test_a_newly_opened_image_is_the_one_that_is_worked_on(bench):
+def test_a_newly_opened_image_is_the_one_that_is_worked_on(bench, tmp_path):
     first = annotate(bench, ids=[3])
-    second = bench.viewer.add_image(IMAGE[::-1])
+    bench.viewer.add_image(IMAGE + 1, name="filtered")
+    assert bench.train.picker.image.layer is first
+    tifffile.imwrite(tmp_path / "a.tif", IMAGE[::-1])
+    (second,) = bench.viewer.open(tmp_path / "a.tif", plugin="napari")
     assert bench.train.picker.image.layer is second
     bench.press(bench.train.painting.start)
     assert [(item.subject.layer, item.labels.data.any()) for item in bench.session.items] == [

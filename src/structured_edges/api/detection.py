@@ -38,6 +38,7 @@ def as_forest(forest: ForestLike) -> Forest:
 def planned(
     image: Array,
     forest: Forest,
+    *,
     channel_axis: int | None = None,
     multiscale: bool | None = None,
     sharpen: int | None = None,
@@ -114,7 +115,16 @@ def detect(
     float32 in [0, 1], with the image's shape less the channel axis. It is a dask array if the image is dask or zarr.
     """
     workers = Workers(threads, progress)
-    job, stack = planned(image, as_forest(forest), channel_axis, multiscale, sharpen, pixel_size, volume, nms)
+    job, stack = planned(
+        image,
+        as_forest(forest),
+        channel_axis=channel_axis,
+        multiscale=multiscale,
+        sharpen=sharpen,
+        pixel_size=pixel_size,
+        volume=volume,
+        nms=nms,
+    )
     return run(job, stack, workers)[0]
 
 

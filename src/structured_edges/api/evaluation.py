@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..annotations import Meaning
 from ..errors import InputError
 from ..evaluation import judge
 from ..evaluation.scores import ObjectScores, Scores
+from ..label_images import label_array
+from ..meaning import Meaning
 from ..progress import Progress, Workers
 from ..stack import Array
 from .arguments import as_list, for_each, paired
 from .detection import ForestLike, as_forest
 from .predictions import of_forest, of_maps, of_objects
-from .sheet import Row, Sheet
+from .sheet import Annotation, Row, Sheet
 
 BERKELEY_TOLERANCE = 0.0075
 MOST_TOLERANCE = 100
@@ -100,8 +101,15 @@ def evaluate(
         radius = share * float(np.hypot(*predictions.shape[-2:])) if tolerance is None else tolerance
         if radius > MOST_TOLERANCE:
             raise InputError(f"The tolerance comes to {radius:.0f} pixels; give one of at most {MOST_TOLERANCE}.")
-        sheet = Sheet(names[number], predictions, people, meaning, inside, found, radius, levels, volume)
-        return workers.nested("Scoring", sheet.score, sheet.indices)
+        return Sheet(
+            name=names[number],
+            predictions=predictions,
+            annotation=Annotation.of(people, meaning, inside, predictions.shape),
+            objects=None if found is None else label_array(found, predictions.shape, "objects"),
+            radius=radius,
+            levels=levels,
+            volume=volume,
+        ).scores(workers)
 
     parts = [part for each in workers.nested("Scoring", score, range(len(items))) for part in each]
     rows, matched = [row for each, _ in parts for row in each], [one for _, each in parts for one in each]

@@ -105,7 +105,14 @@ def segment(
     """
     workers, forest = Workers(threads, progress), as_forest(forest)
     job, stack = planned(
-        image, forest, channel_axis, multiscale, sharpen, pixel_size, volume, foreground=forest.has_foreground
+        image,
+        forest,
+        channel_axis=channel_axis,
+        multiscale=multiscale,
+        sharpen=sharpen,
+        pixel_size=pixel_size,
+        volume=volume,
+        foreground=forest.has_foreground,
     )
     segmenter = Segmenter(job, stack, stack.box)
     limits = forest.learnt.limits(segmenter.zoom, merge, min_size)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..annotations import Meaning
 from ..errors import InputError
 from ..forest import Forest
 from ..levels import Intake
+from ..meaning import Meaning
 from ..progress import Progress, Workers
 from ..settings import PRESETS
 from ..spacing import PixelSize, spacing, zooms

@@ -111,7 +111,7 @@ def _list_free(pairs: _Pairs, side: int, out: np.ndarray) -> int:
 
 @helper
 def _take(pairs: _Pairs, place: int, bitmap: np.ndarray, out: np.ndarray, n: int, most: int) -> int:
-    """Move the pixels within reach of a place from `bitmap` to ``out[n:most]``. Return the new `n`."""
+    """Move the pixels within reach of a place from `bitmap` to ``out[n:most]``, all for -1. Return the new `n`."""
     _, columns, rows = pairs.discs.shape
     bit, rim = place & 63, rows // 2
     for column in range((bit - rim) >> 6, ((bit + rim) >> 6) + 1):
@@ -164,6 +164,7 @@ def _one_by_one(pairs: _Pairs, side: int, lists: np.ndarray, stop: np.ndarray) -
     This is quickest while the ways are short. Once it has gone over all pixels again, give up and return False.
     """
     other, sources, reached, parents, budget = 1 - side, lists[0], lists[1], lists[2], lists.shape[1]
+    # `reached` holds pixels of the other side, each with the one of them whose mate reached it, or -1 for the source.
     for source in sources[: _list_free(pairs, side, sources)]:
         if stop[0]:
             break
@@ -171,8 +172,10 @@ def _one_by_one(pairs: _Pairs, side: int, lists: np.ndarray, stop: np.ndarray) -
             _pair(pairs, side, source, reached[0])
             _flip(pairs.free, side, source)
             continue
+        if budget < 0:
+            continue
         at, n, end = -1, 0, -1
-        while at < n and end < 0 <= budget and not stop[0]:
+        while at < n and end < 0 and not stop[0]:
             place = pairs.mates[_number(pairs, other, reached[at])] if at >= 0 else source
             first, n = n, _take(pairs, place, pairs.live[other], reached, n, -1)
             for k in range(first, n):
@@ -182,9 +185,9 @@ def _one_by_one(pairs: _Pairs, side: int, lists: np.ndarray, stop: np.ndarray) -
                 ):
                     end = k
             at += 1
-        if end < 0 <= budget:
+        if end < 0:
             _flip(pairs.live, side, source)
-        elif end >= 0:
+        else:
             for k in range(n):
                 _flip(pairs.live, other, reached[k])
             _flip(pairs.free, other, reached[end])
@@ -206,7 +209,7 @@ def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, s
     A search from the truth only narrows what is live.
     """
     queue, ends, queue_starts, end_starts = lists[0], lists[1], lists[2], lists[3]
-    spare[1] = 0
+    spare[1] = 0  # row 0 is what a search has yet to reach, and row 1 the layer that is being taken from
     while not stop[0]:
         other, depth, done, found, queued = 1 - side, 0, 0, 0, _list_free(pairs, side, queue)
         for word in range(spare.shape[1]):
@@ -233,8 +236,11 @@ def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, s
                 if not stop[0] and _take(pairs, ends[i], spare[1], queue, queued, queued + 1) > queued:
                     _flip(pairs.free, 1, ends[i])
                     left = _pair(pairs, 0, queue[queued], ends[i])
-                    _flip(pairs.free, min(layer, 1), left if layer else queue[queued])
-                    ends[kept], kept = left, kept + 1
+                    if layer:
+                        _flip(pairs.free, 1, left)
+                        ends[kept], kept = left, kept + 1
+                    else:
+                        _flip(pairs.free, 0, queue[queued])
             for i in range(first, queued):
                 spare[1, U(queue[i] >> 6)] = 0
             queued, found = first, kept

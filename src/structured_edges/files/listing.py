@@ -43,8 +43,10 @@ def listed(paths: Paths, also: tuple[str, ...] = ()) -> list[Path]:
     return list({os.path.realpath(path): path for path in found}.values())
 
 
-def _without(name: str, suffixes: tuple[str, ...]) -> str:
-    return next((name[: -len(s) - 1] for s in suffixes if name.endswith((f"_{s}", f"-{s}", f".{s}", f" {s}"))), name)
+def _without(path: Path, suffixes: tuple[str, ...]) -> list[str]:
+    """Return a file's name less each of the suffixes that it has."""
+    name = stem(path).casefold()
+    return [name[: -len(s) - 1] for s in suffixes if name.endswith((f"_{s}", f"-{s}", f".{s}", f" {s}"))]
 
 
 class Pairing(NamedTuple):
@@ -61,19 +63,16 @@ def paired_files(images: Path, labels: Path) -> Pairing:
         return Pairing([(images, labels)], [])
     firsts, seconds = listed(images), listed(labels, (".mat",))
     if images.samefile(labels):
-        seconds = [
-            p for p in seconds if _without(name := stem(p).casefold(), LABEL_SUFFIXES) != name or not format_of(p)
-        ]
+        seconds = [path for path in seconds if _without(path, LABEL_SUFFIXES) or not format_of(path)]
         firsts = sorted(set(firsts) - set(seconds))
     by_name = defaultdict(list)
     for path in seconds:
-        name = stem(path).casefold()
-        for key in {name, _without(name, LABEL_SUFFIXES)}:
+        for key in (stem(path).casefold(), *_without(path, LABEL_SUFFIXES)):
             by_name[key].append(path)
     owners: dict[Path, Path] = {}
     for path in firsts:
-        name = stem(path).casefold()
-        matches = by_name.get(name) or by_name.get(_without(name, IMAGE_SUFFIXES), [])
+        keys = (stem(path).casefold(), *_without(path, IMAGE_SUFFIXES))
+        matches = next((by_name[key] for key in keys if key in by_name), [])
         if len(matches) > 1:
             raise InputError(f"Both {matches[0].name} and {matches[1].name} could be the labels of {path.name}.")
         if matches and owners.setdefault(matches[0], path) != path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..detection.pipeline import fitted
 from ..errors import InputError
 from ..forest import Forest
-from ..spacing import PixelSize, spacing
+from ..spacing import PixelSize, has_z, spacing
 from .formats import read_header, read_image
 from .picture import Picture
 
@@ -44,7 +44,7 @@ class Reading:
 
     def size_of(self, path: Path) -> PixelSize:
         """Return the pixel size without reading the pixels."""
-        return self._size if self.pixel_size is not None else read_header(path).pixel_size
+        return self._size if has_z(self._size) else self._sized(read_header(path)).pixel_size
 
     def picture(self, path: Path, wanted: int | None = None) -> Picture:
         """Read a file. Where it does not name its axes, a last one of the `wanted` length is its channels."""

@@ -23,11 +23,11 @@ def _options(frames: bool) -> dict[str, Any]:
     return {"is_shaped": False} if frames else {}
 
 
-def read(path: Path, _labels: bool = False, pixels: bool = True) -> Picture:
-    with tifffile.TiffFile(path) as file:
-        # Frames that a script saved one at a time are a series each, unless tifffile passes over its own notes.
-        frames = file.is_shaped and len(file.series) > 1 and all(len(each.pages) == 1 for each in file.series)
+def read(path: Path, _labels: bool = False, pixels: bool = True, frames: bool = False) -> Picture:
     with tifffile.TiffFile(path, **_options(frames)) as file:
+        # Frames that a script saved one at a time are a series each, unless tifffile passes over its own notes.
+        if not frames and file.is_shaped and len(file.series) > 1 and all(len(each.pages) == 1 for each in file.series):
+            return read(path, pixels=pixels, frames=True)
         series = file.series[0]
         if len(file.series) > 1 and all(other.shape == series.shape for other in file.series):
             raise InputError(f"it holds {len(file.series)} separate images, so save them as one stack or one a file")

@@ -28,7 +28,7 @@ class Item:
     areas: Shapes | None = None
     """Where every object is painted."""
     complete: Array | None = None
-    """More such places, as the mask of a project that a script made."""
+    """The same as a mask, from a project that a script made. `areas` take its place."""
 
     def outlines(self) -> list[tuple[tuple[int, ...], np.ndarray]]:
         """Return each area as its slice and its (y, x) corners on the image's grid."""

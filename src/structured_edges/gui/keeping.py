@@ -1,21 +1,21 @@
 """The training set as plain data for jobs and project files, and back into layers."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ..entries import Entry, Spare
 from ..errors import InputError
 from ..stack import Array
 from ..windows import Box, corner, lengths
 from .annotating import STROKES, Item, new_areas
 from .layers import KEY, Subject, arguments, full_resolution, is_annotation, notes, placement, shifted
-from .origins import Origin, origin_of, remember
-
-if TYPE_CHECKING:
-    from ..project import Entry, Spare
+from .origins import Origin, remember
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+OTHERS_BYTES = 64 << 20
+"""Labels that were not made here go into a project until they add up to this."""
 
 
 @dataclass(frozen=True)
@@ -49,33 +49,31 @@ class Draft:
             "labels": item.labels.name,
             "highest": about.get("highest", 0),
             "areas": [[[*index, *point] for point in points.tolist()] for index, points in areas],
-            "mask": item.complete is not None,
         }
-        paths = {origin_of(layer).path for layer in subject.layers}
-        path = paths.pop() if len(paths) == 1 else None
-        return cls(
-            subject.layer.name, subject, labels, box, meaning, areas, item.complete, subject.pixel_size, path, view
-        )
+        name, size = subject.layer.name, subject.pixel_size
+        return cls(name, subject, labels, box, meaning, areas, item.complete, size, subject.path, view)
 
 
-def drafted(viewer: Any, items: list[Item]) -> tuple[list[Draft], list[tuple[str, Array, dict[str, Any]]], list[str]]:
-    """Return all that a project must keep: the training set, the fields of each `Spare`, and remarks for the user.
-
-    Labels are spares if no file holds them as they are, and they are not in the training set or cannot be.
-    """
-    drafts, learnt, remarks = [], [], []
+def drafted(viewer: Any, items: list[Item]) -> tuple[list[Draft], list[Spare], list[str]]:
+    """Return what a project keeps: the training set and all other labels, with remarks on what it cannot."""
+    drafts, learnt, spares, remarks, room = [], [], [], [], OTHERS_BYTES
     for item in items:
         try:
             drafts.append(Draft.of(item))
             learnt.append(item.labels)
         except InputError as error:
-            remarks.append(f"{error} It is saved, but not as part of the training set.")
-    spares = [
-        (layer.name, full_resolution(layer), {"placement": placement(layer), "notes": dict(notes(layer))})
-        for layer in viewer.layers
-        if is_annotation(layer) and layer not in learnt
-        if KEY in layer.metadata or not (layer.source.path or layer.source.sample or layer.multiscale)
-    ]
+            remarks.append(f"{error} Until then its labels are saved without their image.")
+    for layer in viewer.layers:
+        if not is_annotation(layer) or layer in learnt:
+            continue
+        if KEY not in layer.metadata:
+            if not isinstance(layer.data, np.ndarray) or layer.data.nbytes > room:
+                remarks.append(f"“{layer.name}” is lazy or large, and is not in the project.")
+                continue
+            room -= layer.data.nbytes
+        spares.append(
+            Spare(layer.name, full_resolution(layer), {"placement": placement(layer), "notes": dict(notes(layer))})
+        )
     return drafts, spares, remarks
 
 
@@ -87,7 +85,7 @@ def _paintable(labels: Array) -> Array:
     return labels if labels.dtype.kind != "f" else labels.astype(np.int32)
 
 
-def restore_spare(viewer: Any, spare: "Spare") -> None:
+def restore_spare(viewer: Any, spare: Spare) -> None:
     place, about = _placed(spare.view), spare.view.get("notes", {})
     about = {name: int(about[name]) for name in (*STROKES, "highest") if about.get(name)} | (
         {"corner": list(map(int, about["corner"]))} if "corner" in about else {}
@@ -96,7 +94,7 @@ def restore_spare(viewer: Any, spare: "Spare") -> None:
     viewer.add_labels(_paintable(spare.labels), name=spare.name, metadata={KEY: about}, opacity=0.5, **where)
 
 
-def restore(viewer: Any, entry: "Entry") -> Item:
+def restore(viewer: Any, entry: Entry) -> Item:
     """Add the layers of a project's entry. An image that it could not hold is looked for among the open layers."""
     view, shape = entry.view, tuple(entry.labels.shape)
     place = _placed(view)
@@ -121,8 +119,8 @@ def restore(viewer: Any, entry: "Entry") -> Item:
             layers.append(viewer.add_image(entry.image[..., c], **look, **where))
             if channel.get("colormap") in layers[-1].colormaps:
                 layers[-1].colormap = channel["colormap"]
-    for layer in layers if entry.image is not None else ():
-        remember(layer, Origin(entry.path, entry.pixel_size))
+    for number, layer in enumerate(layers if entry.image is not None else ()):
+        remember(layer, Origin(entry.path, entry.pixel_size, part=(number, len(layers))))
     about: dict[str, Any] = {name: getattr(entry.meaning, name) for name in STROKES}
     about["highest"] = int(view.get("highest", 0))
     labels = _paintable(entry.labels)
@@ -133,9 +131,9 @@ def restore(viewer: Any, entry: "Entry") -> Item:
     name = str(view.get("labels", f"{entry.name} annotation"))
     painted = viewer.add_labels(labels, name=name, metadata={KEY: about}, opacity=0.5, **where)
     item = Item(Subject(tuple(layers)), painted, entry.meaning.unpainted)
-    if view.get("mask") or not view.get("areas"):
+    if not view.get("areas"):
         item.complete = entry.complete
-    if view.get("areas"):
+    else:
         item.areas = new_areas(viewer, item.subject)
         item.areas.add_polygons([np.array(points, float) for points in view["areas"]])
     return item

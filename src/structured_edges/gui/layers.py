@@ -104,9 +104,10 @@ class Subject:
 
     @property
     def path(self) -> str | None:
-        """The one file that all of it came from."""
-        path = self.layer.source.path
-        return str(path) if path and len(self.layers) == 1 else None
+        """The file that holds exactly these layers, in this order."""
+        origins = [origin_of(layer) for layer in self.layers]
+        whole = [(origins[0].path, (number, len(origins))) for number in range(len(origins))]
+        return origins[0].path if [(origin.path, origin.part) for origin in origins] == whole else None
 
     @property
     def pixel_size(self) -> tuple[float, ...] | None:

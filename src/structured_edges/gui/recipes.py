@@ -3,18 +3,16 @@
 import os
 import shlex
 import subprocess
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files.picture import format_of
 from ..windows import Box
 from .layers import Subject
 
 
 def _file(subject: Subject) -> str | None:
-    path = subject.path
-    return os.path.abspath(path) if path and format_of(Path(path)) and os.path.exists(path) else None
+    path = subject.path if len(subject.layers) == 1 else None
+    return os.path.abspath(path) if path and os.path.exists(path) else None
 
 
 def _channel_axis(subject: Subject) -> int | None:

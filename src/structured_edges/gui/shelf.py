@@ -94,4 +94,5 @@ class Shelf(QWidget):
                 session.use(project.forest, path)
 
         if path:
-            self.runner.start("forest", "Opening", lambda _: tasks().Project.load(path), done, compiled=False)
+            self.runner.cancel("forest")
+            self.runner.start("project", "Opening", lambda _: tasks().Project.load(path), done, compiled=False)

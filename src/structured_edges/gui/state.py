@@ -175,8 +175,9 @@ class Session:
             self.edited.emit()
 
     def _layer_added(self, event: Any) -> None:
-        """Work on a newly opened image, which covers the others."""
-        if is_source(event.value):
+        """Work on a newly opened image, which covers the others. One that was computed does not interrupt painting."""
+        source = event.value.source
+        if is_source(event.value) and (source.path or source.sample or self.item is None):
             self.choose(Subject.of(event.value))
 
     def _layer_removed(self, event: Any) -> None:

@@ -11,28 +11,30 @@ from typing import Any
 import numpy as np
 
 from .. import guidance, warming
-from ..annotations import Meaning, Truth, interpret
+from ..annotations import Truth, interpret
 from ..api.detection import as_forest as as_forest
 from ..api.detection import planned
 from ..api.evaluation import MOST_TOLERANCE
 from ..api.segmentation import Segmenter
-from ..components import connected
 from ..detection.pipeline import Detection, Thinning, fitted, on_box
+from ..entries import Entry, Spare
 from ..errors import InputError
 from ..evaluation.judge import Judge
 from ..evaluation.scores import f_measure, recall_precision
 from ..files.batch import process as process
 from ..files.formats import read_labels
 from ..forest import Forest
-from ..label_images import label_array, off_canvas, whole_numbers
+from ..label_images import label_array, refuse_pictures, whole_numbers
+from ..meaning import Meaning
 from ..progress import Progress, Workers
-from ..project import Entry, Project, Spare, area_mask
+from ..project import Project, area_mask
 from ..stack import Array, Stack, as_array, blank_labels, is_lazy
 from ..tuning.pipeline import TOLERANCE
 from ..windows import Box, corner, lengths
 from .keeping import Draft
 from .layers import Subject
-from .preview import MOST_PIXELS
+
+MOST_LABEL_PIXELS = 1 << 29
 
 _levels: weakref.WeakKeyDictionary[Any, tuple[Any, Any]] = weakref.WeakKeyDictionary()
 
@@ -64,11 +66,11 @@ def thinned(data: Array, box: Box, progress: Progress) -> np.ndarray:
 
 def labels_in(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """Read a label image in any of its forms, as numbers that napari can paint on."""
-    if prod(shape) > MOST_PIXELS:
+    if prod(shape) > MOST_LABEL_PIXELS:
         raise InputError("These labels are too large to read into memory: open them in napari as a Labels layer.")
-    labels = whole_numbers(np.asarray(off_canvas([label_array(read_labels(path)[0], shape)])[0]))
+    refuse_pictures(labels := whole_numbers(np.asarray(label_array(read_labels(path)[0], shape))))
     if labels.min() < 0 or labels.max() >= 1 << 16:
-        labels = connected(labels)
+        labels = (np.searchsorted(np.unique(labels), labels) + 1) * (labels != 0)
     return labels.astype(np.uint16 if labels.max() < 1 << 16 else np.int32)
 
 
@@ -78,18 +80,20 @@ def _entry(draft: Draft, image: Array | None) -> Entry:
         labels = blank_labels(draft.subject.shape, labels.dtype)
         labels[draft.box] = draft.labels[...]
     complete = area_mask(labels.shape, draft.areas) if draft.areas else draft.complete
-    if draft.areas and draft.complete is not None:
-        complete = as_array(complete, "mask") | as_array(draft.complete, "mask")
     return Entry(
         draft.name, image, labels, Meaning(**draft.meaning), complete, draft.pixel_size, draft.path, draft.view
     )
 
 
 def project(
-    drafts: list[Draft], preset: str, settings: dict[str, Any], forest: Forest | None = None, spares: Sequence[Any] = ()
+    drafts: list[Draft],
+    preset: str,
+    settings: dict[str, Any],
+    forest: Forest | None = None,
+    spares: Sequence[Spare] = (),
 ) -> Project:
     entries = [_entry(draft, draft.subject.pixels()) for draft in drafts]
-    return Project(entries, preset, settings, forest, [Spare(*fields) for fields in spares])
+    return Project(entries, preset, settings, forest, list(spares))
 
 
 def _truth(draft: Draft, box: Box) -> Truth:

@@ -20,7 +20,7 @@ LIVE_DELAY_MILLISECONDS = 60
 
 
 class TrainWidget(Panel):
-    lanes = ("forest", "lesson", "guide")
+    lanes = ("forest", "project", "labels", "lesson", "guide")
 
     def __init__(self, napari_viewer: "napari.Viewer") -> None:
         super().__init__(napari_viewer)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..annotations import Meaning, Truth, interpret, outline
+from ..annotations import Truth, interpret, outline
 from ..errors import InputError
-from ..label_images import label_array, off_canvas
+from ..label_images import label_array, with_background
 from ..levels import Intake, learnt, levels, spread
+from ..meaning import Meaning
 from ..pixels import Source
 from ..progress import Workers
 from ..settings import Settings
@@ -97,7 +98,7 @@ def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tupl
         return [block for index in stack.indices() for block in _blocks(people, mask, index, meaning, workers)]
 
     people = [label_array(each, item.stack.shape) for item in annotated for each in item.people]
-    plain = iter(people if any(item.meaning.has_strokes for item in annotated) else off_canvas(people))
+    plain = iter(with_background(people) if all(item.meaning.is_plain for item in annotated) else people)
     annotated = [item._replace(people=[next(plain) for _ in item.people]) for item in annotated]
     found = workers.map("Reading labels", read, annotated)
     used = [(item, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]

@@ -53,7 +53,8 @@ def test_numbers_are_not_reused_in_a_stack(forest):
     np.testing.assert_array_equal(objects[4], (objects[0] + 4 * objects[0].max()) * (objects[0] > 0))
 
 
-def test_table():
+def test_table(monkeypatch):
+    monkeypatch.setattr(windows, "STRIP_PIXELS", 7000)
     table = se.object_table(LABELS, (0.5, 0.25))
     wanted = regionprops_table(
         LABELS, properties=["label", "centroid", "area", "equivalent_diameter_area"], spacing=(0.5, 0.25)

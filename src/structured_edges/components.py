@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from .compiling import helper, kernel
+from .windows import strips
 
 
 def components(count: int, pairs: np.ndarray) -> np.ndarray:
@@ -57,4 +58,7 @@ def connected(labels: np.ndarray, corners: bool = False, axes: int | None = None
             offset = np.dot(step, starts.strides)
             pairs.append(np.column_stack([np.searchsorted(runs, each, "right") for each in (places, places + offset)]))
     numbers = components(len(runs) + 1, np.concatenate(pairs))[1:].astype(np.int32)
-    return np.repeat(numbers, np.diff(runs, append=labels.size)).reshape(labels.shape)
+    out, ends = np.empty(labels.size, np.int32), np.append(runs, labels.size)
+    for part in strips((len(runs), 16)):  # `repeat` holds the GIL
+        out[ends[part.start] : ends[part.stop]] = np.repeat(numbers[part], np.diff(ends[part.start : part.stop + 1]))
+    return out.reshape(labels.shape)

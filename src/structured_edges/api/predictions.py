@@ -34,7 +34,9 @@ def of_forest(image: Array, forest: Forest, objects: bool, **options: Any) -> Pr
 
     def at(index: Index, workers: Workers) -> tuple[np.ndarray, np.ndarray | None]:
         maps = segmenter.maps((*(slice(i, i + 1) for i in index), *stack.box[len(index) :]), workers)
-        found = segmenter.hierarchy(maps, workers).objects(*forest.learnt.limits(segmenter.zoom)) if objects else None
+        found = np.empty(maps.shape[1:], np.int32) if objects else None
+        if found is not None:
+            segmenter.hierarchy(maps, workers).draw(*forest.learnt.limits(segmenter.zoom), found, workers)
         return _thinned(maps[0], workers), found
 
     return Predictions(stack.shape, at)

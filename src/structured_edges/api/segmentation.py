@@ -17,7 +17,7 @@ from ..windows import Box, lengths, within
 from .detection import ForestLike, as_forest, planned
 
 MOST_PIXELS = 1 << 29
-"""The largest slice or volume that is segmented. It is held in memory, at about 30 bytes a pixel."""
+"""The largest slice or volume that is segmented. It is held in memory, at about 22 bytes a pixel."""
 PART_PIXELS = 1 << 18
 
 
@@ -55,14 +55,16 @@ class Segmenter:
     def hierarchy(self, maps: np.ndarray, workers: Workers) -> Hierarchy:
         return Hierarchy.of(maps, [zoom * self.forest.settings.scale for zoom in self.zoom], workers)
 
-    def objects(self, cut: Callable[[int, Workers], np.ndarray], workers: Workers) -> np.ndarray:
-        """Put together the objects that `cut` gives for the number of each part, numbered through."""
+    def objects(
+        self, hierarchy: Callable[[int, Workers], Hierarchy], limits: tuple[float, int], workers: Workers
+    ) -> np.ndarray:
+        """Cut the `hierarchy` of the part of each number, and put the objects together, numbered through."""
         out, last = np.empty(lengths(self.box), np.int32), 0
         places = [within(part, self.box) for part in self.parts]
 
         def fill(number: int, workers: Workers) -> int:
-            out[places[number]] = objects = cut(number, workers)
-            return int(objects.max())
+            found = hierarchy(number, workers)
+            return found.draw(*limits, out[places[number]].reshape(found.basins.shape), workers)
 
         for place, count in zip(places, workers.nested("Finding objects", fill, range(len(places))), strict=True):
             if last:
@@ -117,7 +119,7 @@ def segment(
     segmenter = Segmenter(job, stack, stack.box)
     limits = forest.learnt.limits(segmenter.zoom, merge, min_size)
 
-    def cut(number: int, workers: Workers) -> np.ndarray:
-        return segmenter.hierarchy(segmenter.maps(segmenter.parts[number], workers), workers).objects(*limits)
+    def hierarchy(number: int, workers: Workers) -> Hierarchy:
+        return segmenter.hierarchy(segmenter.maps(segmenter.parts[number], workers), workers)
 
-    return segmenter.objects(cut, workers)
+    return segmenter.objects(hierarchy, limits, workers)

@@ -1,6 +1,6 @@
 """Two bitmaps to the largest one-to-one matching of pixels that lie within a distance of each other.
 
-No list of pairs is made, so memory does not grow with the distance. Side 0 holds the predictions and side 1 the truth.
+No list of pairs is made, so memory does not grow with the distance. The bitmaps are sides 0 and 1.
 A pixel's *place* is 64 × its word + its bit.
 """
 
@@ -204,9 +204,8 @@ def _one_by_one(pairs: _Pairs, side: int, lists: np.ndarray, stop: np.ndarray) -
 def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, stop: np.ndarray) -> None:
     """Search from all free pixels of one side at once, in layers, as Hopcroft and Karp do. The sides take turns.
 
-    After a search from the predictions, each free true pixel that it met takes a prediction of the layer before, whose
-    mate then does the same. Those that get back to the first layer are new pairs, and no prediction loses its match.
-    A search from the truth only narrows what is live.
+    Each free pixel that a search meets then takes a pixel of the layer before, whose mate does the same. Those that
+    get back to the first layer are new pairs; the others have come nearer to it.
     """
     queue, ends, queue_starts, end_starts = lists[0], lists[1], lists[2], lists[3]
     spare[1] = 0  # row 0 is what a search has yet to reach, and row 1 the layer that is being taken from
@@ -228,19 +227,19 @@ def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, s
         for word in range(spare.shape[1]):
             pairs.live[other, word] &= ~spare[0, word]
 
-        for layer in range(depth - 1 if side == 0 else -1, -1, -1):
+        for layer in range(depth - 1, -1, -1):
             first, kept = queue_starts[layer], end_starts[layer]
             for i in range(first, queued):
                 _flip(spare, 1, queue[i])
             for i in range(kept, found):
                 if not stop[0] and _take(pairs, ends[i], spare[1], queue, queued, queued + 1) > queued:
-                    _flip(pairs.free, 1, ends[i])
-                    left = _pair(pairs, 0, queue[queued], ends[i])
+                    _flip(pairs.free, other, ends[i])
+                    left = _pair(pairs, side, queue[queued], ends[i])
                     if layer:
-                        _flip(pairs.free, 1, left)
+                        _flip(pairs.free, other, left)
                         ends[kept], kept = left, kept + 1
                     else:
-                        _flip(pairs.free, 0, queue[queued])
+                        _flip(pairs.free, side, queue[queued])
             for i in range(first, queued):
                 spare[1, U(queue[i] >> 6)] = 0
             queued, found = first, kept

@@ -104,7 +104,7 @@ class ObjectsWidget(Panel):
         advice = " They fill the image. If it has a background, scribble on that (G) and train again." * no_background
 
         def work(progress: Any) -> tuple[np.ndarray, int]:
-            count = int((objects := found.objects(*limits, progress)).max())
+            count = int((objects := found.objects(limits, progress)).max())
             return objects.astype(np.uint16) if count < 60_000 else objects, count  # napari draws 16 bits at once
 
         def done(result: tuple[np.ndarray, int]) -> None:

@@ -152,7 +152,5 @@ class Found:
             segmenter.parts,
         )
 
-    def objects(self, merge: float, min_size: int, progress: Progress) -> np.ndarray:
-        return self.segmenter.objects(
-            lambda n, _: self.hierarchies[n].objects(merge, min_size), Workers(progress=progress)
-        )
+    def objects(self, limits: tuple[float, int], progress: Progress) -> np.ndarray:
+        return self.segmenter.objects(lambda number, _: self.hierarchies[number], limits, Workers(progress=progress))

@@ -5,6 +5,7 @@ same basins in linear time, with no queue.
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from ..compiling import F, U, kernel
 from ..components import connected
 from ..progress import Workers
-from ..windows import mirrored, strips
+from ..windows import grown_box, mirrored, strips, within
 
 FLAT = F(0.04)
 """Edge strength under which the map counts as level ground, with one seed."""
@@ -54,15 +55,17 @@ def _smoothed(edges: np.ndarray, sigmas: list[float], workers: Workers) -> np.nd
     edges = edges.reshape(-1, *edges.shape[-2:])
     out = np.empty(edges.shape, np.float32)
 
-    def smooth(z: int) -> None:
-        plane = edges[z]
+    def smooth(job: tuple[int, slice]) -> None:
+        z, rows = job
+        (around,) = grown_box((rows,), (len(along_y) // 2,), edges.shape[1:2])
+        part = edges[z, around]
         for weights in along_z:
-            around = mirrored(z - len(weights) // 2, z + len(weights) // 2 + 1, len(edges))
-            plane = sum(weight * edges[k] for (weight,), k in zip(weights, around, strict=True))
-        cv2.sepFilter2D(plane, -1, along_x, along_y, out[z], borderType=cv2.BORDER_REFLECT)
-        np.maximum(out[z], FLAT, out=out[z])
+            slices = mirrored(z - len(weights) // 2, z + len(weights) // 2 + 1, len(edges))
+            part = np.einsum("z,zyx->yx", weights[:, 0], edges[slices, around])
+        part = cv2.sepFilter2D(part, -1, along_x, along_y, borderType=cv2.BORDER_REFLECT)
+        np.maximum(part[within((rows,), (around,))], FLAT, out=out[z, rows])
 
-    workers.map("Finding objects", smooth, range(len(edges)), brief=True)
+    workers.map("Finding objects", smooth, product(range(len(edges)), strips(edges.shape[1:])), brief=True)
     return out
 
 

@@ -56,8 +56,15 @@ class Hierarchy:
         kept[objects[0]] = False
         return (np.cumsum(kept) * kept).astype(np.int32)[objects]
 
-    def objects(self, merge: float, min_size: int) -> np.ndarray:
-        return self.numbers(merge, min_size)[self.basins]
+    def draw(self, merge: float, min_size: int, out: np.ndarray, workers: Workers) -> int:
+        """Fill `out` with the objects, and return how many there are."""
+        numbers = self.numbers(merge, min_size)
+
+        def fill(rows: slice) -> None:
+            out[rows] = numbers.take(self.basins[rows])
+
+        workers.map("Numbering objects", fill, strips(out.shape), brief=True)
+        return int(numbers.max())
 
 
 def _borders(basins: np.ndarray, edges: np.ndarray, axes: int, strip: slice) -> tuple[np.ndarray, ...]:

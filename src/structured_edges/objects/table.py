@@ -1,9 +1,12 @@
 """A label image to a table of its objects."""
 
+from itertools import product
+
 import numpy as np
 
 from ..errors import InputError
 from ..spacing import PixelSize, has_z, spacing
+from ..windows import strips
 
 
 def object_table(objects: np.ndarray, pixel_size: PixelSize = None, *, volume: bool = False) -> dict[str, np.ndarray]:
@@ -20,16 +23,17 @@ def object_table(objects: np.ndarray, pixel_size: PixelSize = None, *, volume: b
     else:
         steps, unit = np.array(physical[-dimensions:]), "um"
     sizes, sums = np.zeros(last + 1), np.zeros((objects.ndim, last + 1))
-    for index in np.ndindex(objects.shape[:-2]):
-        ys, xs = np.nonzero(objects[index])
+    for index, rows in product(np.ndindex(objects.shape[:-2]), strips(objects.shape[-2:])):
+        ys, xs = np.nonzero(part := objects[index][rows])
         if not len(ys):
             continue
-        labels = objects[index][ys, xs].astype(np.intp)
+        labels = part[ys, xs].astype(np.intp)
         first = labels.min()
         counts = np.bincount(labels - first)
         present = np.s_[first : first + len(counts)]
         sizes[present] += counts
-        sums[:, present] += [*(i * counts for i in index), *(np.bincount(labels - first, each) for each in (ys, xs))]
+        within = (np.bincount(labels - first, each) for each in (ys + rows.start, xs))
+        sums[:, present] += [*(i * counts for i in index), *within]
     labels = np.flatnonzero(sizes)
     centres, size = sums[:, labels] / sizes[labels], sizes[labels] * steps.prod()
     table = {"label": labels}

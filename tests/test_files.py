@@ -309,7 +309,7 @@ def test_segment_with_a_table(forest):
     assert rows[0]["image"] == "'=a.tif"
 
 
-@pytest.mark.parametrize("failing", [(tiff, "write"), (csv, "writer")])
+@pytest.mark.parametrize("failing", [(tiff, "write"), (csv, "writer"), (os, "fsync")])
 def test_a_full_disk_keeps_the_earlier_objects_and_table(failing, tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

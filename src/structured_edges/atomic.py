@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,8 +12,11 @@ from .errors import InputError
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a hidden path beside `path`. The file or folder made there takes its place if the block succeeds."""
+def replacing(path: str | os.PathLike[str], outdated: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield a hidden path beside `path`. The file or folder made there takes its place if the block succeeds.
+
+    Just before that, the `outdated` files are removed.
+    """
     path = Path(os.path.realpath(Path(path).expanduser()))
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path.name}: there is no folder {path.parent}.")
@@ -21,13 +24,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         yield partial
         if partial.is_file():
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
+            sync(partial)
             if path.is_dir():
                 raise InputError(f"Cannot write {path}: it is a folder.")
             if path.exists():
                 shutil.copymode(path, partial)
-        elif path.exists():
+        for each in outdated:
+            each.unlink(missing_ok=True)
+        if partial.is_dir() and path.exists():
             # No system swaps two folders in one step. After a kill in between, the old one is whole under this name.
             old = path.with_name(f"{path.name}{partial.stem}.old")
             try:
@@ -39,6 +43,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.replace(path)
     finally:
         _remove(partial)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file is on the disk. Some systems say only now that it is full."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def _prefix(path: Path) -> str:

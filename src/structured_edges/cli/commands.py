@@ -163,13 +163,9 @@ def evaluate(arguments: Namespace) -> None:
     objects = arguments.objects is True or _beside(pairs, arguments.images, arguments.objects, "objects file")
 
     def source(path: Path) -> Any:
-        return (
-            reading.picture_for(path, forest).data
-            if forest
-            else read_labels(path)[0]
-            if objects is True
-            else read_image(path).data
-        )
+        if forest:
+            return reading.picture_for(path, forest).data
+        return read_image(path, labels=objects is True).data
 
     with _bar(arguments) as progress:
         scores = se.evaluate(

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import __version__
 from ..api.detection import ForestLike, as_forest, detect
-from ..atomic import replacing, sweep
+from ..atomic import replacing, sweep, sync
 from ..errors import Cancelled, InputError, sentence
 from ..forest import Forest
 from ..forest_file import digest
@@ -20,7 +20,7 @@ from ..progress import Progress, Workers
 from ..scheduling import current_client, on_cluster
 from ..spacing import PixelSize
 from . import outputs
-from .formats import writing
+from .formats import write_image
 from .listing import Paths, as_paths, is_folder, listed, passed_over
 from .picture import ZARR, format_of, stem
 from .reading import Reading
@@ -92,10 +92,12 @@ class _Recipe:
             result = detect(picture.data, self.forest, progress=workers.report, **shared, **self.options)
         with ExitStack() as block:
             if table:
-                _write_table(block.enter_context(replacing(sheet)), source.name, result, picture.pixel_size, volume)
-            with writing(target, picture.result(result), stamp, workers):
-                if table:  # only now that both are written. If we die here, the missing table has the job redone.
-                    sheet.unlink(missing_ok=True)
+                _write_table(
+                    partial := block.enter_context(replacing(sheet)), source.name, result, picture.pixel_size, volume
+                )
+                sync(partial)
+            # The old table goes only when both files are on the disk. If we die then, its absence has the job redone.
+            write_image(target, picture.result(result), stamp, workers, [sheet] if table else [])
         return True
 
 

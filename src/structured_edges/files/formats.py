@@ -1,8 +1,8 @@
 """Reading and writing by a path's extension. Each format's library loads on first use."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -58,15 +58,13 @@ def read_labels(path: Path, field: str = "Segmentation") -> list[Array]:
     return [data[..., 0] if data.shape[-1] == 1 else data]
 
 
-@contextmanager
-def writing(path: Path, picture: Picture, stamp: str, workers: Workers) -> Iterator[None]:
-    """Write a result, which takes the place of `path` if the block succeeds. `stamp` says what made it."""
+def write_image(path: Path, picture: Picture, stamp: str, workers: Workers, outdated: Iterable[Path] = ()) -> None:
+    """Write a result atomically. `stamp` says what made it, and `outdated` is as in `replacing`."""
     if format_of(path) == JPEG:
         raise InputError("JPEG would change the result: write TIFF, PNG or OME-Zarr.")
     module = _module(path)
-    with replacing(path) as partial:
+    with replacing(path, outdated) as partial:
         module.write(partial, picture, stamp, workers)
-        yield
 
 
 def stamp_of(path: Path) -> str:

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import structured_edges as se
+from structured_edges.annotations import Truth
+from structured_edges.evaluation.judge import FALSE_EDGE, HIT, Judge
+from structured_edges.progress import Workers
 
 LABELS = np.ones((60, 80), int)
 LABELS[:, 40:] = 2
@@ -116,3 +119,14 @@ def test_reports_keep_names_as_text():
 def test_bad_input(edges, options):
     with pytest.raises(se.InputError):
         se.evaluate(edges, LABELS, **{"unpainted": "background", **options})
+
+
+def test_of_two_spare_edges_the_nearer_is_matched():
+    """Matching the further one for some people and the nearer for others would flatter the precision."""
+    edges = np.zeros((30, 30))
+    edges[10, 10] = edges[12, 10] = edges[7, 10] = 0.9
+    lines = np.zeros((30, 30), bool)
+    lines[10, 10] = lines[10, 13] = True
+    truth = Truth(np.zeros(lines.shape, int), lines, np.ones_like(lines), ~np.ones_like(lines))
+    verdicts, _ = Judge([truth], 3.2, Workers(1)).verdicts(edges, 0.5)
+    assert verdicts[[10, 12, 7], 10].tolist() == [HIT, HIT, FALSE_EDGE]

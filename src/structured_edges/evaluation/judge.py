@@ -64,7 +64,7 @@ class Judge:
         grid = self.grid
         pixels = np.array([grid.packed((edges >= max(threshold, FAINTEST)) & self.scored), self.lines[0]])
         thin(pixels[0], grid.height, grid.origin, self.stop)
-        match(pixels, grid.height, self.reach, self.stop, free := np.empty_like(pixels))
+        match(pixels, grid.height, self.reach, True, self.stop, free := np.empty_like(pixels))
         out, hits = np.zeros(edges.shape, np.uint8), pixels[0] & ~free[0]
         for verdict, bitmap in ((MISS, free[1]), (HIT, hits), (FALSE_EDGE, free[0])):
             out[grid.unpacked(bitmap)] = verdict
@@ -98,7 +98,8 @@ def _count(
         for person in range(len(lines)):
             for i in range(words):
                 truth[i] = lines[person, i]
-            match(pixels, height, near, stop, free)
+            # An edge is right if it matches anyone, so with several people it matters which are left over.
+            match(pixels, height, near, len(lines) > 1, stop, free)
             for i in range(words):
                 wrong[i] &= free[0, i]
             counts[level, 0] += count(truth) - count(free[1])

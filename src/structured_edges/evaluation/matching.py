@@ -23,6 +23,8 @@ class Reach(NamedTuple):
     """(dy, dx) of those within `NEAR`, the nearest first."""
     discs: np.ndarray
     """(bit, column, row): all of them as words, round a pixel at that bit of the middle word."""
+    far: bool
+    """Whether any lie beyond `NEAR`."""
 
 
 @lru_cache(8)
@@ -34,7 +36,9 @@ def reach(radius: float) -> Reach:
     order = np.argsort(squares, axis=None, kind="stable")[: np.sum(squares <= min(radius, NEAR) ** 2)]
     shifts = np.lib.stride_tricks.sliding_window_view(squares <= radius**2, 64 * (2 * side + 1), axis=1)[:, ::-1]
     discs = np.packbits(shifts.copy(), axis=-1, bitorder="little").view("<u8").transpose(1, 2, 0)
-    return Reach(np.column_stack([dy.flat[order], dx.flat[order]]), discs.astype(np.uint64, order="C"))
+    return Reach(
+        np.column_stack([dy.flat[order], dx.flat[order]]), discs.astype(np.uint64, order="C"), bool(radius > NEAR)
+    )
 
 
 class _Pairs(NamedTuple):
@@ -52,18 +56,32 @@ class _Pairs(NamedTuple):
 
 
 @kernel
-def match(pixels: np.ndarray, height: int, near: Reach, stop: np.ndarray, free: np.ndarray) -> None:
-    """Match the two bitmaps in `pixels`, and set the two in `free` to the pixels that are left over."""
-    before, live, total = np.empty(pixels.shape, np.int64), np.empty_like(pixels), np.int64(0)
+def match(pixels: np.ndarray, height: int, near: Reach, choosy: bool, stop: np.ndarray, free: np.ndarray) -> None:
+    """Match the two bitmaps in `pixels`, and set the two in `free` to the pixels that are left over.
+
+    If it matters which pixels of side 0 those are, be `choosy`: the nearest to side 1 are then served first, much as in
+    a matching of least cost. Otherwise the smaller side searches, which is quicker.
+    """
+    before, live, spare = np.empty(pixels.shape, np.int64), np.empty_like(pixels), np.empty_like(pixels)
+    total, words = np.int64(0), np.empty(pixels.shape[1], np.uint32)
     for side in range(2):
-        for word in range(pixels.shape[1]):
+        for word in range(len(words)):
             free[side, word] = live[side, word] = pixels[side, word]
             before[side, word], total = total, total + ones(pixels[side, word])
     pairs = _Pairs(pixels, before, free, live, np.empty(total, np.int64), height, near.discs)
-    smaller, lists = np.int64(2 * before[1, 0] > total), np.empty((4, total + 1), np.int64)
-    _nearest_first(pairs, smaller, near.steps, np.empty(pixels.shape[1], np.uint32))
-    if not _one_by_one(pairs, smaller, lists, stop):
-        _in_rounds(pairs, smaller, lists, np.empty_like(pixels), stop)
+    side, lists = np.int64(2 * before[1, 0] > total), np.empty((4, total + 1), np.int64)
+    for i in range(_meet(free[side], free[1 - side], np.bool_(True), 2 * side - 1, height, near.steps, words, lists)):
+        _pair(pairs, side, lists[0, i], lists[1, i])
+
+    side, sources = np.int64(0) if choosy else side, np.int64(0)
+    for word in range(len(words)):
+        spare[0, word] = free[side, word]
+    if choosy:
+        sources = _meet(spare[0], pixels[1], np.bool_(False), np.int64(-1), height, near.steps, words, lists)
+    if not choosy or near.far:
+        sources = _list(spare[0], live[side], lists[0], sources)
+    if not _one_by_one(pairs, side, sources, lists, stop):
+        _in_rounds(pairs, side, lists, spare, stop)
 
 
 @helper
@@ -99,10 +117,10 @@ def _pair(pairs: _Pairs, side: int, place: int, partner: int) -> int:
 
 
 @helper
-def _list_free(pairs: _Pairs, side: int, out: np.ndarray) -> int:
-    n = 0
-    for i in range(pairs.free.shape[1]):
-        word = pairs.free[U(side), i] & pairs.live[U(side), i]
+def _list(bitmap: np.ndarray, among: np.ndarray, out: np.ndarray, n: int) -> int:
+    """Add the places of the pixels that two bitmaps share to ``out[n:]``. Return the new `n`."""
+    for i in range(len(bitmap)):
+        word = bitmap[i] & among[i]
         while word:
             out[U(n)], n = 64 * i + lowest(word), n + 1
             word &= word - U(1)
@@ -130,42 +148,57 @@ def _take(pairs: _Pairs, place: int, bitmap: np.ndarray, out: np.ndarray, n: int
 
 
 @helper
-def _nearest_first(pairs: _Pairs, side: int, steps: np.ndarray, words: np.ndarray) -> None:
-    """Take each step in turn from all free pixels of one side, a word at a time."""
-    ours, theirs, height, n = pairs.free[side], pairs.free[1 - side], pairs.height, 0
+def _meet(
+    ours: np.ndarray,
+    theirs: np.ndarray,
+    once: bool,
+    sign: int,
+    height: int,
+    steps: np.ndarray,
+    words: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    """Take each step in turn from all of our pixels, a word at a time. Return how many meet one of theirs.
+
+    Those leave `ours`, and if each is met only `once`, `theirs` too. The first two rows of `out` get their places.
+    """
+    n, found = 0, 0
     for word in range(len(ours)):
         words[U(n)] = word
         n += ours[word] != 0
     for k in range(len(steps)):
-        dy, dx = steps[k, 0] * (2 * side - 1), steps[k, 1] * (2 * side - 1)
+        dy, dx = steps[k, 0] * sign, steps[k, 1] * sign
         offset, shift, kept = dy + (dx >> 6) * height, U(dx & 63), 0
         for i in range(n):
             word = int(words[i])
             left, right = U(word + offset), U(word + offset + height)
             met = ours[U(word)] & (theirs[left] >> shift | theirs[right] << U(1) << (U(63) - shift))
-            if met:
-                ours[U(word)] ^= met
+            ours[U(word)] ^= met
+            if met and once:
                 theirs[left] ^= met << shift
                 theirs[right] ^= met >> U(1) >> (U(63) - shift)
             while met:
                 bit = lowest(met)
                 met &= met - U(1)
-                _pair(pairs, side, 64 * word + bit, 64 * (word + dy + ((bit + dx) >> 6) * height) + ((bit + dx) & 63))
+                out[0, U(found)] = 64 * word + bit
+                out[1, U(found)] = 64 * (word + dy + ((bit + dx) >> 6) * height) + ((bit + dx) & 63)
+                found += 1
             words[U(kept)] = word
             kept += ours[U(word)] != 0
         n = kept
+    return found
 
 
 @helper
-def _one_by_one(pairs: _Pairs, side: int, lists: np.ndarray, stop: np.ndarray) -> bool:
-    """Search from each free pixel of one side: to each pixel within reach, on to that one's mate, and so on. On
-    meeting a free pixel, change all the pairs on the way to it.
+def _one_by_one(pairs: _Pairs, side: int, sources: int, lists: np.ndarray, stop: np.ndarray) -> bool:
+    """Search from each of the first `sources` in ``lists[0]``: to each pixel within reach, on to that one's mate, and
+    so on. On meeting a free pixel, change all the pairs on the way to it.
 
     This is quickest while the ways are short. Once it has gone over all pixels again, give up and return False.
     """
-    other, sources, reached, parents, budget = 1 - side, lists[0], lists[1], lists[2], lists.shape[1]
+    other, reached, parents, budget = 1 - side, lists[1], lists[2], lists.shape[1]
     # `reached` holds pixels of the other side, each with the one of them whose mate reached it, or -1 for the source.
-    for source in sources[: _list_free(pairs, side, sources)]:
+    for source in lists[0, :sources]:
         if stop[0]:
             break
         if _take(pairs, source, pairs.free[other], reached, 0, 1):
@@ -210,7 +243,8 @@ def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, s
     queue, ends, queue_starts, end_starts = lists[0], lists[1], lists[2], lists[3]
     spare[1] = 0  # row 0 is what a search has yet to reach, and row 1 the layer that is being taken from
     while not stop[0]:
-        other, depth, done, found, queued = 1 - side, 0, 0, 0, _list_free(pairs, side, queue)
+        other, depth, done, found = 1 - side, 0, 0, 0
+        queued = _list(pairs.free[side], pairs.live[side], queue, np.int64(0))
         for word in range(spare.shape[1]):
             spare[0, word], pairs.live[side, word] = pairs.live[other, word], 0
         while done < queued:

@@ -14,6 +14,8 @@ from .bitmaps import lowest, ones
 
 NEAR = 8
 """Up to this distance the nearest pairs are matched first. That decides which of two pixels gets a partner."""
+PATIENCE = 32
+"""How many times a choosy search may go over all pixels before it turns to rounds, which do not choose."""
 
 
 class Reach(NamedTuple):
@@ -69,18 +71,18 @@ def match(pixels: np.ndarray, height: int, near: Reach, choosy: bool, stop: np.n
             free[side, word] = live[side, word] = pixels[side, word]
             before[side, word], total = total, total + ones(pixels[side, word])
     pairs = _Pairs(pixels, before, free, live, np.empty(total, np.int64), height, near.discs)
-    side, lists = np.int64(2 * before[1, 0] > total), np.empty((4, total + 1), np.int64)
+    side, lists = int(2 * before[1, 0] > total), np.empty((4, total + 1), np.int64)
     for i in range(_meet(free[side], free[1 - side], np.bool_(True), 2 * side - 1, height, near.steps, words, lists)):
         _pair(pairs, side, lists[0, i], lists[1, i])
 
-    side, sources = np.int64(0) if choosy else side, np.int64(0)
+    side, sources = 0 if choosy else side, np.int64(0)
     for word in range(len(words)):
         spare[0, word] = free[side, word]
     if choosy:
         sources = _meet(spare[0], pixels[1], np.bool_(False), np.int64(-1), height, near.steps, words, lists)
     if not choosy or near.far:
         sources = _list(spare[0], live[side], lists[0], sources)
-    if not _one_by_one(pairs, side, sources, lists, stop):
+    if not _one_by_one(pairs, side, sources, total * (PATIENCE if choosy else 1), lists, stop):
         _in_rounds(pairs, side, lists, spare, stop)
 
 
@@ -190,13 +192,13 @@ def _meet(
 
 
 @helper
-def _one_by_one(pairs: _Pairs, side: int, sources: int, lists: np.ndarray, stop: np.ndarray) -> bool:
+def _one_by_one(pairs: _Pairs, side: int, sources: int, budget: int, lists: np.ndarray, stop: np.ndarray) -> bool:
     """Search from each of the first `sources` in ``lists[0]``: to each pixel within reach, on to that one's mate, and
     so on. On meeting a free pixel, change all the pairs on the way to it.
 
-    This is quickest while the ways are short. Once it has gone over all pixels again, give up and return False.
+    This is quickest while the ways are short. Once it has gone over a `budget` of pixels, give up and return False.
     """
-    other, reached, parents, budget = 1 - side, lists[1], lists[2], lists.shape[1]
+    other, reached, parents = 1 - side, lists[1], lists[2]
     # `reached` holds pixels of the other side, each with the one of them whose mate reached it, or -1 for the source.
     for source in lists[0, :sources]:
         if stop[0]:

@@ -51,10 +51,11 @@ class Learnt(Checked):
         chosen = self.overruled(merge=merge, min_size=self.smallest(zoom) if min_size is None else min_size)
         return chosen.merge, chosen.min_size
 
-    def with_smallest(self, size: int, zoom: tuple[float, ...]) -> "Learnt":
+    @staticmethod
+    def own_size(size: int, zoom: tuple[float, ...]) -> int:
         """Undo `smallest`."""
         own = size * prod(zoom)
-        return self.changed(min_size=round(own if len(zoom) == 2 else (own / 0.75) ** (1 / 1.5)))
+        return round(own if len(zoom) == 2 else (own / 0.75) ** (1 / 1.5))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QWidget
 from ..errors import InputError
 from ..settings import BUNDLED
 from .advanced import Advanced
-from .controls import ask_to_open, ask_to_save, choice, form, listen, row
+from .controls import ask_to_open, ask_to_save, choice, form, listen, row, select
 from .keeping import drafted, restore, restore_spare
 from .panel import Panel
 from .state import tasks
@@ -38,7 +38,7 @@ class Shelf(QWidget):
         listen(self._name_forest, self.session.forest_changed)
 
     def _name_forest(self) -> None:
-        self.bundled.setCurrentIndex(max(0, self.bundled.findData(self.session.forest_source)))
+        select(self.bundled, self.session.forest_source)
 
     def use(self, source: str | None) -> None:
         """Load a forest from a file, or by its bundled name."""

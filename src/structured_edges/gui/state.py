@@ -79,7 +79,7 @@ class Session:
         """Make what the user has tuned the forest's own, so that it is saved with it."""
         forest, values = self.chosen_forest(), self.preview.choices() | self.limits
         if size := values.pop("min_size", None):
-            values["min_size"] = forest.learnt.with_smallest(size, self.zoom).min_size
+            values["min_size"] = forest.learnt.own_size(size, self.zoom)
         tuned = forest.having(**values)
         if (tuned.settings, tuned.learnt) != (forest.settings, forest.learnt):
             self.forest, self.forest_source = tuned, None

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 import structured_edges as se
-from structured_edges.annotations import outline
+from structured_edges.annotation.ground_truth import mark_outlines
 from structured_edges.files.formats import read_labels
 from structured_edges.files.listing import paired_files
 
@@ -53,7 +53,7 @@ def without_lines(labels):
 
 
 def distance_to_outline(labels):
-    return ndimage.distance_transform_edt(~outline(labels))
+    return ndimage.distance_transform_edt(~mark_outlines(labels))
 
 
 def timed(function, *arguments, **options):

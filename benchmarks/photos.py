@@ -105,8 +105,8 @@ def scoring():
 
         def checked(count):
             for each, path in zip(edges[:count], truths, strict=False):
-                people = [lines > 0 for lines in read_labels(path, "Boundaries")]
-                boundary_counts(each, people, 0.0075 * np.hypot(*each.shape))
+                annotators = [lines > 0 for lines in read_labels(path, "Boundaries")]
+                boundary_counts(each, annotators, 0.0075 * np.hypot(*each.shape))
 
         checked(1)
         peer, ours = timed(checked, 20)[0], timed(se.evaluate, edges[:20], truths[:20], threads=1)[0]

@@ -6,7 +6,7 @@ from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
 import structured_edges as se
-from structured_edges.annotations import Meaning, interpret, outline
+from structured_edges.annotation.ground_truth import Meaning, interpret_labels, mark_outlines
 
 
 def features(image):
@@ -18,8 +18,8 @@ def features(image):
 
 def train(image, labels, **meaning):
     """Learn from the same reading of the labels as ours. Return a function from an image to its thinned edges."""
-    truth, rng = interpret(labels, Meaning(**meaning)), np.random.default_rng(0)
-    boundary = outline(truth.regions) | ndimage.binary_dilation(truth.lines)
+    truth, rng = interpret_labels(labels, Meaning(**meaning)), np.random.default_rng(0)
+    boundary = mark_outlines(truth.regions) | ndimage.binary_dilation(truth.lines)
     places = [
         rng.permutation(np.flatnonzero(marks & truth.known))[:most]
         for marks, most in ((boundary, 21_000), (~boundary, 39_000))
@@ -30,7 +30,7 @@ def train(image, labels, **meaning):
 
     def detect(image):
         table = features(image)
-        chances = forest.predict_proba(table.reshape(-1, table.shape[-1]))[:, 1].reshape(table.shape[:2])
-        return se.nms(ndimage.gaussian_filter(chances, 0.7))
+        probabilities = forest.predict_proba(table.reshape(-1, table.shape[-1]))[:, 1].reshape(table.shape[:2])
+        return se.nms(ndimage.gaussian_filter(probabilities, 0.7))
 
     return detect

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 import structured_edges as se
-from structured_edges.forest_file import digest
+from structured_edges.forest.file import digest
 
 SMALL = {"preset": "quick", "patches": 6000, "views": 4, "refine_views": 4}
 SMALL_PAPER = {"preset": "paper", "patches": 6000}

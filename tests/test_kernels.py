@@ -7,19 +7,21 @@ from scipy import ndimage, special
 from skimage import measure, morphology, segmentation, transform
 
 import structured_edges as se
-from structured_edges import channels, filters, leaf_maps, pixels
-from structured_edges.annotations import Truth
-from structured_edges.components import connected
-from structured_edges.detection import snapping, voting
-from structured_edges.evaluation.judge import Judge
-from structured_edges.leaf_shapes import label_board
-from structured_edges.levels import Intake
-from structured_edges.objects import flooding
-from structured_edges.objects.merging import merge_order
-from structured_edges.progress import Workers
+from structured_edges.annotation.ground_truth import GroundTruth
+from structured_edges.detection import sharpening
+from structured_edges.evaluation.boundaries import BoundaryMatcher
+from structured_edges.features import channels
+from structured_edges.forest import mean_leaves
+from structured_edges.forest.label_frames import label_bitmask
+from structured_edges.forest.traversal import Trees
+from structured_edges.image import filters, pixels
+from structured_edges.image.components import label_components
+from structured_edges.image.normalisation import InputSpec
+from structured_edges.runtime.workers import Workers
+from structured_edges.segmentation import watershed
+from structured_edges.segmentation.merging import order_merges
 from structured_edges.training import growing, leaves, refining, splitting, targets
-from structured_edges.training.codes import Codes, boards
-from structured_edges.traversal import Trees
+from structured_edges.training.codes import Codes, read_bitmasks
 
 F = np.float32
 INNER = np.s_[..., 12:-12, 12:-12]
@@ -42,9 +44,9 @@ def test_blur(rng, radius):
 def test_resizing(rng):
     image = rng.random((1, 40, 60), F)
     halved = transform.downscale_local_mean(image, (1, 2, 2))
-    np.testing.assert_allclose(filters.shrunk(image, 2), halved, atol=1e-6)
+    np.testing.assert_allclose(filters.shrink_planes(image, 2), halved, atol=1e-6)
     for scale, wanted in ((0.5, halved), (2, transform.resize(image, (1, 80, 120), order=1, mode="symmetric"))):
-        taps = [filters.taps(0, int(n * scale), scale, n) for n in (40, 60)]
+        taps = [filters.plan_taps(0, int(n * scale), scale, n) for n in (40, 60)]
         np.testing.assert_allclose(filters.resample(image, *taps), wanted, atol=1e-6)
 
 
@@ -58,10 +60,10 @@ def test_luv(rng):
 def test_gradient_and_hessian_channels(rng):
     image = smooth(rng, 3, 60, 70)
     settings = se.Settings(shrink=1, gradient_blurs=(), hessian_blurs=(1,))
-    found = np.concatenate(list(channels.channels(image, Intake(3), settings)))
+    found = np.concatenate(list(channels.channels(image, InputSpec(3), settings)))
     curvatures = [4 * each for plane in naive.triangle(image, 1) for each in naive.hessian(plane)]
     wanted = np.array([*image, *naive.gradient_channels(image, 4, 4), *curvatures])
-    assert len(found) == channels.channel_count(Intake(3), settings)
+    assert len(found) == channels.count_channels(InputSpec(3), settings)
     np.testing.assert_allclose(found[INNER], wanted[INNER], atol=0.01)
 
 
@@ -69,7 +71,7 @@ def test_the_paper_has_13_channels_and_7228_features():
     forest = se.train(
         np.dstack([np.eye(40)] * 3), np.eye(40, dtype=int), unpainted="background", preset="paper", trees=1
     )
-    assert channels.channel_count(forest.intake, forest.settings) == 13
+    assert channels.count_channels(forest.input_spec, forest.settings) == 13
     assert len(forest.features) == 7228
 
 
@@ -78,22 +80,22 @@ def test_descent(any_forest, rng):
     image = smooth(rng, 1, 150, 170) * 4 - 1.5
     found = trees.leaves(image, trees.rim, any_forest.roots, settings.voting, settings.stride, (0, 1))
     planes = np.zeros((150, trees.planes, 170), np.int16)
-    channels.write_planes(image, any_forest.intake, settings, trees.rim, planes)
+    channels.write_planes(image, any_forest.input_spec, settings, trees.rim, planes)
     step, teams = settings.stride // settings.shrink, settings.trees // settings.voting
     assert len(np.unique(found)) > 50
     for voter, y, x in rng.integers(found.shape, size=(500, 3)).tolist():
         root = any_forest.roots[(y + x + 1) % teams * settings.voting + voter]
         assert found[voter, y, x] == naive.leaf(
-            any_forest, root, planes, trees.looks + y * step, trees.looks + x * step
+            any_forest, root, planes, trees.feature_radius + y * step, trees.feature_radius + x * step
         )
 
 
 def test_sum_of_maps_and_chances(rng):
     maps, reached = rng.integers(-127, 128, (9, 2, 16, 16), np.int8), rng.integers(9, size=(3, 5, 7), dtype=np.int32)
-    np.testing.assert_array_equal(leaf_maps.summed(reached, 4, maps, 2), naive.summed_maps(reached, 4, maps))
+    np.testing.assert_array_equal(mean_leaves.sum_leaf_maps(reached, 4, maps, 2), naive.summed_maps(reached, 4, maps))
     odds = np.linspace(-30, 30, 999, dtype=F)
     wanted = special.expit(odds)
-    leaf_maps.to_chances(odds, F(1))
+    mean_leaves.apply_logistic(odds, F(1))
     np.testing.assert_allclose(odds, wanted, atol=1e-4)
 
 
@@ -104,7 +106,7 @@ def test_sharpened_vote(rng, steps, count):
     segments = np.unique(((np.indices((16, 16)) - centres) ** 2).sum(axis=1).argmin(axis=0), return_inverse=True)[1]
     colours, out = rng.random((3, 16, 16), F), np.zeros((16, 16), F)
     masks, table = packed(segments == np.arange(segments.max())[:, None, None]), np.int32([[0, segments.max() + 1]])
-    voting._vote_masks(np.zeros((1, 1, 1), np.int32), 2, table, masks, label_board(16), colours, 0, steps, out)
+    medoid_leaves._vote_masks(np.zeros((1, 1, 1), np.int32), 2, table, masks, label_bitmask(16), colours, 0, steps, out)
     np.testing.assert_array_equal(out, naive.sharpened_outline(segments, colours, steps))
 
 
@@ -112,8 +114,8 @@ def test_step_contrast(rng):
     image = smooth(rng, 2, 50, 60)
     slope = 2 * np.sqrt((np.array(np.gradient(naive.triangle(image, 1), axis=(1, 2))) ** 2).sum(axis=(0, 1)))
     around = naive.triangle(slope, 3)
-    wanted = (slope - around) / (slope + around + snapping.FAINT)
-    np.testing.assert_allclose(snapping.contrast(image, "step", 0)[INNER], wanted[INNER], atol=1e-4)
+    wanted = (slope - around) / (slope + around + sharpening.FAINT)
+    np.testing.assert_allclose(sharpening.contrast(image, "step", 0)[INNER], wanted[INNER], atol=1e-4)
 
 
 def test_nms(rng):
@@ -136,7 +138,7 @@ def test_thinning_and_matching(seed, radius):
     edges = ndimage.gaussian_filter(rng.random(shape, F), [1, 1.5, 2, 5][seed])
     # Denser on one side, so that matches have to be handed on across the image.
     truth = rng.random(shape) < np.linspace(0, 0.3, shape[1])
-    judge = Judge([Truth(np.zeros(shape, int), truth, np.ones(shape, bool), truth)], radius, workers)
+    judge = BoundaryMatcher([GroundTruth(np.zeros(shape, int), truth, np.ones(shape, bool), truth)], radius, workers)
     for level, counts in zip(levels, judge.counts(edges, levels, workers), strict=True):
         lines = morphology.thin(edges >= level)
         matched = naive.most_matches(lines, truth, radius)
@@ -150,7 +152,7 @@ def test_connected_pieces(rng, corners):
     for _ in range(40):
         labels = rng.integers(3, size=rng.integers(2, 12, rng.integers(2, 4))).T
         wanted = measure.label(labels, connectivity=labels.ndim if corners else 1)
-        np.testing.assert_array_equal(connected(labels, corners), wanted)
+        np.testing.assert_array_equal(label_components(labels, corners), wanted)
 
 
 @pytest.mark.parametrize("spacing", [(1, 0.6), (2, 1, 1)])
@@ -160,14 +162,14 @@ def test_basins_are_those_of_a_watershed(rng, spacing):
     ground = ndimage.gaussian_filter(edges, 1 / np.array(spacing), truncate=3)
     seeds, count = ndimage.label(morphology.local_minima(ground, connectivity=1) & (foreground >= 0.5))
     wanted = segmentation.watershed(ground, np.where(foreground < 0.5, count + 1, seeds)) % (count + 1)
-    np.testing.assert_array_equal(flooding.basins(edges, foreground, spacing, Workers(2)), wanted)
+    np.testing.assert_array_equal(watershed.basins(edges, foreground, spacing, Workers(2)), wanted)
 
 
 def test_merge_order(rng):
     pairs = np.argwhere(np.triu(rng.random((40, 40)) < 0.12, 1))
     lengths = rng.integers(1, 9, len(pairs))
     sums = rng.random(len(pairs)) * lengths
-    strengths = merge_order(40, pairs, sums, lengths, np.zeros(1, np.uint8))[1]
+    strengths = order_merges(40, pairs, sums, lengths, np.zeros(1, np.uint8))[1]
     np.testing.assert_allclose(strengths, naive.merge_strengths(40, pairs, sums, lengths))
 
 
@@ -211,7 +213,7 @@ def grown_on_digits(rng):
     return (
         features,
         bits,
-        growing.grow(features, np.arange(2000) * 5, offsets, codes, settings, rng, np.zeros(1, np.uint8)),
+        growing.grow_tree(features, np.arange(2000) * 5, offsets, codes, settings, rng, np.zeros(1, np.uint8)),
     )
 
 
@@ -229,7 +231,7 @@ def test_the_grower_serves_any_bit_code(rng):
 
 def test_mean_leaves(rng):
     _, bits, tree = grown_on_digits(rng)
-    found = special.expit(leaves.mean_maps(tree, packed(bits), packed(np.ones_like(bits)), 16) / leaf_maps.STEPS)
+    found = special.expit(leaves.mean_maps(tree, packed(bits), packed(np.ones_like(bits)), 16) / mean_leaves.STEPS)
     for means, (*_, start, stop, _) in zip(found, tree.nodes[tree.nodes[:, 0] < 0], strict=True):
         np.testing.assert_allclose(
             means.ravel(), bits[tree.order[start:stop]].mean(axis=0), atol=0.02 + 2 / (stop - start + 2)
@@ -241,11 +243,11 @@ def test_medoid_leaf_merges_specks():
     for patch, column in zip(patches, (4, 7, 10), strict=True):
         patch[:, column:], patch[1:3, 1:3] = 1, 2
     codes = Codes(packed(patches == 1), packed(patches < 9))
-    tree = growing.Grown(np.int32([[-1, 0, -1, 0, 3, 0]]), np.arange(3, dtype=np.uint32))
+    tree = growing.GrownTree(np.int32([[-1, 0, -1, 0, 3, 0]]), np.arange(3, dtype=np.uint32))
     numbers, masks = leaves.medoid_masks(tree, codes, patches.reshape(48, 16), np.arange(3) * 256, 16)
     assert numbers.tolist() == [2]
     np.testing.assert_array_equal(masks[0, :1], packed(patches[1:2] != 1))
-    np.testing.assert_array_equal(boards(patches.reshape(48, 16), np.array([256]), 0), packed(patches[1:2] > 0))
+    np.testing.assert_array_equal(read_bitmasks(patches.reshape(48, 16), np.array([256]), 0), packed(patches[1:2] > 0))
 
 
 def test_refining_follows_the_slope_of_the_loss(rng):
@@ -270,5 +272,5 @@ def test_refining_follows_the_slope_of_the_loss(rng):
         reached, 4, error.reshape(1, 20, 24), np.ones((2, 3), F), np.zeros(4, F), F(1), F(0.5), maps.reshape(-1)
     )
     assert (maps * probe).sum() == pytest.approx(
-        -leaf_maps.STEPS * naive.summed_maps(reached[None], 4, probe).ravel() @ error, 1e-4
+        -mean_leaves.STEPS * naive.summed_maps(reached[None], 4, probe).ravel() @ error, 1e-4
     )

@@ -5,9 +5,9 @@ import pytest
 
 import structured_edges as se
 from structured_edges import synthetic
-from structured_edges.api.detection import planned
-from structured_edges.detection.pipeline import on_box
-from structured_edges.progress import Workers
+from structured_edges.api.detection import plan_detection
+from structured_edges.detection.pipeline import compute_box
+from structured_edges.runtime.workers import Workers
 
 
 def random_settings(rng):
@@ -77,7 +77,9 @@ def test_any_settings_train_save_and_detect_without_seams(seed, tmp_path):
     assert edges.shape == image.shape[:2]
     assert 0 <= edges.min() <= edges.max() <= 1
     box = tuple(slice(start := int(rng.integers(n)), int(rng.integers(start, n)) + 1) for n in edges.shape)
-    np.testing.assert_allclose(on_box(*planned(image, forest, **options), box, Workers(1))[0], edges[box], atol=1e-5)
+    np.testing.assert_allclose(
+        compute_box(*plan_detection(image, forest, **options), box, Workers(1))[0], edges[box], atol=1e-5
+    )
     assert (
         se.evaluate(
             edges, np.indices(edges.shape).sum(axis=0) // 17, unpainted="background", tolerance=3, thresholds=5

@@ -9,7 +9,7 @@ class Cancelled(Exception):
     """Raise this from a progress callback to stop the work."""
 
 
-def sentence(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Say in one line what went wrong."""
     if isinstance(error, InputError):
         return str(error)

@@ -17,7 +17,7 @@ BUNDLED = {"natural": "photographs", "nuclei": "fluorescent nuclei"}
 MAX_CHANNELS = 64
 
 
-def respelt(unpainted: Any) -> Any:
+def respell(unpainted: Any) -> Any:
     return "unlabelled" if str(unpainted) == "unlabeled" else unpainted
 
 
@@ -42,7 +42,7 @@ def _checked(name: str, value: Any, default: Any, limits: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedRecord:
     """A record that refuses values outside its fields' limits."""
 
     def __post_init__(self) -> None:
@@ -68,7 +68,7 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Settings(Checked):
+class Settings(CheckedRecord):
     """How a forest is trained and how it detects. Lengths are in working pixels, or in cells of `shrink` of them."""
 
     scale: float = setting(1.0, (0.05, 4.0), "Enlarge or reduce the image by this factor first; small for big objects")

@@ -7,7 +7,7 @@ import numpy as np
 from .api.detection import detect
 from .api.segmentation import segment
 from .api.training import train
-from .progress import Progress
+from .runtime.workers import Progress
 
 
 def warm(progress: Progress | None = None) -> None:

@@ -14,10 +14,10 @@ from scenes import same
 from steps import DOZEN, IMAGE, LABELS, PLACE, annotate, lies_on, ready_made
 
 import structured_edges as se
-from structured_edges import archive
 from structured_edges.cli import main
 from structured_edges.gui.controls import select
-from structured_edges.gui.layers import Subject, is_annotation
+from structured_edges.gui.layers import ImageSelection, is_annotation
+from structured_edges.runtime import archive
 
 
 def test_a_project_reopens_whole(bench, tmp_path, monkeypatch):
@@ -147,7 +147,7 @@ def test_a_project_keeps_the_chosen_channels_of_a_lazy_file(bench, tmp_path):
     stains = np.stack([IMAGE, IMAGE + 1, IMAGE + 2])
     zarr.create_array(str(tmp_path / "a.zarr"), data=stains)
     layers = bench.viewer.open(tmp_path / "a.zarr", plugin="napari", channel_axis=0)
-    bench.session.choose(Subject((layers[2], layers[0])))
+    bench.session.choose(ImageSelection((layers[2], layers[0])))
     bench.paint(DOZEN, [3])
     bench.answer(path := tmp_path / "a.project")
     bench.press(bench.train.shelf.save_project)

@@ -66,7 +66,7 @@ def test_a_layer_has_its_files_channels_and_pixel_size(bench, tmp_path):
     bench.train.advanced.inputs["patches"].value = 4000
     bench.paint(DOZEN, range(3, 12))
     bench.press(bench.train.train)
-    assert (bench.session.forest.intake.channels, bench.session.forest.learnt.pixel_size) == (2, 0.5)
+    assert (bench.session.forest.input_spec.channels, bench.session.forest.learnt.pixel_size) == (2, 0.5)
 
     larger = stains.repeat(2, axis=1).repeat(2, axis=2)
     tifffile.imwrite(path := tmp_path / "larger.tif", larger, imagej=True, resolution=(4, 4), metadata=metadata)

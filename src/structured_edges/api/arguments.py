@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import InputError
-from ..stack import Array
+from ..image.stack import Array
 
 
 def as_list(items: Any) -> list[Any]:
@@ -32,6 +32,6 @@ def paired(images: Any, labels: Any, mask: Any) -> list[tuple[Array, list[Array]
     for noun, items in (("label images", labels), ("masks", masks)):
         if len(items) != len(images):
             raise InputError(f"There are {len(images)} images but {len(items)} {noun}.")
-    if not all(as_list(people) for people in labels):
+    if not all(as_list(annotators) for annotators in labels):
         raise InputError("An image has an empty list of labels.")
-    return [(image, as_list(people), each) for image, people, each in zip(images, labels, masks, strict=True)]
+    return [(image, as_list(annotators), each) for image, annotators, each in zip(images, labels, masks, strict=True)]

@@ -7,13 +7,13 @@ from functools import lru_cache
 from ..detection.detector import Detector
 from ..detection.pipeline import Detection, Job, Thinning, fitted
 from ..errors import InputError
-from ..forest import Forest
-from ..forest_file import digest, load
-from ..levels import Levels, levels
-from ..progress import Progress, Workers
+from ..forest.file import digest, load
+from ..forest.model import Forest
+from ..image.normalisation import Levels, levels
+from ..image.spacing import PixelSize, compute_zoom
+from ..image.stack import Array, Stack, as_array, is_lazy
+from ..runtime.workers import Progress, Workers
 from ..settings import BUNDLED
-from ..spacing import PixelSize, zooms
-from ..stack import Array, Stack, as_array, is_lazy
 
 ForestLike = Forest | str | os.PathLike[str]
 _bundled = lru_cache(len(BUNDLED))(load)
@@ -27,7 +27,7 @@ def as_forest(forest: ForestLike) -> Forest:
             f"The forest must come from train or load, or be a file's path, not a {type(forest).__name__}."
         )
     if os.fspath(forest).lower().endswith(".project"):
-        from ..project import Project
+        from .project import Project
 
         if (kept := Project.load(forest).forest) is None:
             raise InputError(f"The project {os.fspath(forest)} has no forest yet: train one from it.")
@@ -35,7 +35,7 @@ def as_forest(forest: ForestLike) -> Forest:
     return _bundled(forest) if forest in BUNDLED else load(forest)
 
 
-def planned(
+def plan_detection(
     image: Array,
     forest: Forest,
     *,
@@ -53,21 +53,23 @@ def planned(
     stack = fitted(image, forest, channel_axis)
     if volume and len(stack.shape) < 3:
         raise InputError(f"A volume needs z, y and x axes, but the image has shape {stack.shape}.")
-    z, y, x = zooms(pixel_size, forest.learnt.pixel_size, volume)
+    z, y, x = compute_zoom(pixel_size, forest.learnt.pixel_size, volume)
     detector = Detector(forest, (y, x), settings.multiscale, settings.sharpen, bool(nms), foreground)
-    return Detection(detector, known_levels or levels(stack, forest.intake), stack.shape, z if volume else None), stack
+    return Detection(
+        detector, known_levels or levels(stack, forest.input_spec), stack.shape, z if volume else None
+    ), stack
 
 
 def run(job: Job, stack: Stack, workers: Workers) -> Array:
     """Return the (layer, ..., y, x) result of a job on a whole stack, lazily if that is lazy."""
     if not is_lazy(stack.data):
         return job(stack.data, stack.box, stack.box, workers)
-    from ..lazy import lazily
+    from ..detection.lazy import build_lazy_result
 
     identity = job
     if isinstance(job, Detection):  # hashing the arrays is quicker than the pickling that dask would do
         identity = replace(job, detector=replace(job.detector, forest=digest(job.detector.forest)))  # type: ignore[arg-type]
-    return lazily(job, stack.data, identity)
+    return build_lazy_result(job, stack.data, identity)
 
 
 def detect(
@@ -115,7 +117,7 @@ def detect(
     float32 in [0, 1], with the image's shape less the channel axis. It is a dask array if the image is dask or zarr.
     """
     workers = Workers(threads, progress)
-    job, stack = planned(
+    job, stack = plan_detection(
         image,
         as_forest(forest),
         channel_axis=channel_axis,

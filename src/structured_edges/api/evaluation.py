@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from ..annotation.label_images import as_label_array
+from ..annotation.meaning import Meaning
 from ..errors import InputError
-from ..evaluation import judge
+from ..evaluation.boundaries import space_thresholds
 from ..evaluation.scores import ObjectScores, Scores
-from ..label_images import label_array
-from ..meaning import Meaning
-from ..progress import Progress, Workers
-from ..stack import Array
+from ..image.stack import Array
+from ..runtime.workers import Progress, Workers
 from .arguments import as_list, for_each, paired
 from .detection import ForestLike, as_forest
+from .image_evaluation import Annotation, ImageEvaluation, Row
 from .predictions import of_forest, of_maps, of_objects
-from .sheet import Annotation, Row, Sheet
 
 BERKELEY_TOLERANCE = 0.0075
 MOST_TOLERANCE = 100
@@ -84,28 +84,28 @@ def evaluate(
     names = names or [str(number) for number in range(len(items))]
     if not len(given) == len(names) == len(items):
         raise InputError(f"objects and names must have one item for each of the {len(items)} images.")
-    levels, model = judge.thresholds(thresholds), None if forest is None else as_forest(forest)
+    levels, model = space_thresholds(thresholds), None if forest is None else as_forest(forest)
     sizes = for_each(options.pop("pixel_size", None), edge_maps, "pixel_size")
 
     def score(number: int, workers: Workers) -> list[tuple[list[Row], list[ObjectScores]]]:
-        source, people, inside = items[number]
+        source, annotators, inside = items[number]
         source, inside, found, size = map(_loaded, (source, inside, given[number], sizes[number]))
-        people = [person for each in people for person in as_list(_loaded(each))]
+        annotators = [annotator for each in annotators for annotator in as_list(_loaded(each))]
         if model is None:
             predictions = of_objects(source) if objects is True else of_maps(source, nms)
         else:
-            has_objects = not isinstance(people[0], str | os.PathLike) and boundary_label is None
+            has_objects = not isinstance(annotators[0], str | os.PathLike) and boundary_label is None
             wanted = has_objects if objects is None else objects is True
             predictions = of_forest(source, model, wanted, volume=volume, pixel_size=size, **options)
         share = BERKELEY_TOLERANCE if relative_tolerance is None else relative_tolerance
         radius = share * float(np.hypot(*predictions.shape[-2:])) if tolerance is None else tolerance
         if radius > MOST_TOLERANCE:
             raise InputError(f"The tolerance comes to {radius:.0f} pixels; give one of at most {MOST_TOLERANCE}.")
-        return Sheet(
+        return ImageEvaluation(
             name=names[number],
             predictions=predictions,
-            annotation=Annotation.of(people, meaning, inside, predictions.shape),
-            objects=None if found is None else label_array(found, predictions.shape, "objects"),
+            annotation=Annotation.of(annotators, meaning, inside, predictions.shape),
+            objects=None if found is None else as_label_array(found, predictions.shape, "objects"),
             radius=radius,
             levels=levels,
             volume=volume,

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..annotations import borders
-from ..detection.pipeline import Thinning, on_box
+from ..annotation.ground_truth import mark_borders
+from ..annotation.label_images import as_integer_labels, is_segmentation
+from ..detection.pipeline import Thinning, compute_box
 from ..errors import InputError
-from ..forest import Forest
-from ..label_images import is_segmentation, whole_numbers
-from ..progress import Workers
-from ..stack import Array, Index, Stack, as_array
-from ..windows import whole_box
-from .detection import planned
+from ..forest.model import Forest
+from ..image.stack import Array, Index, Stack, as_array
+from ..image.windows import whole_box
+from ..runtime.workers import Workers
+from .detection import plan_detection
 from .segmentation import Segmenter
 
 
@@ -25,11 +25,11 @@ class Predictions(NamedTuple):
 
 
 def _thinned(edges: np.ndarray, workers: Workers) -> np.ndarray:
-    return on_box(Thinning(), Stack(edges[..., None]), whole_box(edges.shape), workers)[0]
+    return compute_box(Thinning(), Stack(edges[..., None]), whole_box(edges.shape), workers)[0]
 
 
 def of_forest(image: Array, forest: Forest, objects: bool, **options: Any) -> Predictions:
-    job, stack = planned(image, forest, foreground=objects and forest.has_foreground, **options)
+    job, stack = plan_detection(image, forest, foreground=objects and forest.has_foreground, **options)
     segmenter = Segmenter(job, stack, stack.box)
 
     def at(index: Index, workers: Workers) -> tuple[np.ndarray, np.ndarray | None]:
@@ -46,8 +46,8 @@ def of_objects(objects: Array) -> Predictions:
     objects = as_array(objects, "objects")
 
     def at(index: Index, _: Workers) -> tuple[np.ndarray, np.ndarray]:
-        found = whole_numbers(np.asarray(objects[index]))
-        return borders(found), found
+        found = as_integer_labels(np.asarray(objects[index]))
+        return mark_borders(found), found
 
     return Predictions(objects.shape, at)
 

@@ -7,14 +7,14 @@ from math import prod
 
 import numpy as np
 
-from ..detection.pipeline import Detection, on_box
+from ..detection.pipeline import Detection, compute_box
 from ..errors import InputError
-from ..objects.hierarchy import Hierarchy
-from ..progress import Progress, Workers
-from ..spacing import PixelSize
-from ..stack import Array, Stack
-from ..windows import Box, lengths, within
-from .detection import ForestLike, as_forest, planned
+from ..image.spacing import PixelSize
+from ..image.stack import Array, Stack
+from ..image.windows import Box, box_shape, relative_box
+from ..runtime.workers import Progress, Workers
+from ..segmentation.hierarchy import Hierarchy
+from .detection import ForestLike, as_forest, plan_detection
 
 MOST_PIXELS = 1 << 29
 """The largest slice or volume that is segmented. It is held in memory, at about 22 bytes a pixel."""
@@ -28,7 +28,7 @@ class Segmenter:
         self.job, self.stack, self.box, self.forest = job, stack, box, job.detector.forest
         self.zoom = job.detector.zoom if job.z_zoom is None else (job.z_zoom, *job.detector.zoom)
         self.axes = len(self.zoom)
-        if prod(shape := lengths(box[-self.axes :])) > MOST_PIXELS:
+        if prod(shape := box_shape(box[-self.axes :])) > MOST_PIXELS:
             raise InputError(
                 f"Objects are found in at most {MOST_PIXELS >> 20} megapixels at once, and this has shape {shape}: "
                 "segment a part of it."
@@ -40,7 +40,7 @@ class Segmenter:
         leading, last = self.box[: -self.axes], self.box[-self.axes :]
         steps = [1] * len(leading)
         if leading and self.axes == 2:
-            steps[-1] = max(1, PART_PIXELS // prod(lengths(last)))
+            steps[-1] = max(1, PART_PIXELS // prod(box_shape(last)))
         cuts = [
             [slice(i, min(i + step, axis.stop)) for i in range(axis.start, axis.stop, step)]
             for axis, step in zip(leading, steps, strict=True)
@@ -49,8 +49,8 @@ class Segmenter:
 
     def maps(self, part: Box, workers: Workers) -> np.ndarray:
         """Return the layers of a part, without its leading axes of length 1."""
-        maps = on_box(self.job, self.stack, part, workers)
-        return maps.squeeze(tuple(1 + axis for axis, n in enumerate(lengths(part[: -self.axes])) if n == 1))
+        maps = compute_box(self.job, self.stack, part, workers)
+        return maps.squeeze(tuple(1 + axis for axis, n in enumerate(box_shape(part[: -self.axes])) if n == 1))
 
     def hierarchy(self, maps: np.ndarray, workers: Workers) -> Hierarchy:
         return Hierarchy.of(maps, [zoom * self.forest.settings.scale for zoom in self.zoom], workers)
@@ -59,8 +59,8 @@ class Segmenter:
         self, hierarchy: Callable[[int, Workers], Hierarchy], limits: tuple[float, int], workers: Workers
     ) -> np.ndarray:
         """Cut the `hierarchy` of the part of each number, and put the objects together, numbered through."""
-        out, last = np.empty(lengths(self.box), np.int32), 0
-        places = [within(part, self.box) for part in self.parts]
+        out, last = np.empty(box_shape(self.box), np.int32), 0
+        places = [relative_box(part, self.box) for part in self.parts]
 
         def fill(number: int, workers: Workers) -> int:
             found = hierarchy(number, workers)
@@ -106,7 +106,7 @@ def segment(
     An int32 label image in memory. No number is used twice in a stack. Background is 0, if the annotation had any.
     """
     workers, forest = Workers(threads, progress), as_forest(forest)
-    job, stack = planned(
+    job, stack = plan_detection(
         image,
         forest,
         channel_axis=channel_axis,

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from ..annotation.meaning import Meaning
 from ..errors import InputError
-from ..forest import Forest
-from ..levels import Intake
-from ..meaning import Meaning
-from ..progress import Progress, Workers
+from ..forest.model import Forest
+from ..image.normalisation import InputSpec
+from ..image.spacing import PixelSize, as_voxel_size, compute_zoom
+from ..image.stack import Array, Stack
+from ..runtime.workers import Progress, Workers
 from ..settings import PRESETS
-from ..spacing import PixelSize, spacing, zooms
-from ..stack import Array, Stack
-from ..training.examples import Annotated, gather
-from ..training.pipeline import fit
-from ..tuning.pipeline import tuned
+from ..training.examples import Annotated, gather_examples
+from ..training.pipeline import fit_forest
+from ..tuning.pipeline import tune
 from .arguments import for_each, paired
 
 
@@ -79,23 +79,23 @@ def train(
         raise InputError(f"The images must have the same channels, but some have {counts[0]} and some {counts[-1]}.")
     if depth_channel is not None and depth_channel not in range(-counts[0], counts[0]):
         raise InputError(f"depth_channel={depth_channel!r} is not among the image's {counts[0]}: check channel_axis.")
-    intake = Intake(counts[0], depth_channel=None if depth_channel is None else depth_channel % counts[0])
-    intake = intake.changed(rgb=chosen.colour == "luv" and len(intake.colours) == 3)
+    input_spec = InputSpec(counts[0], depth_channel=None if depth_channel is None else depth_channel % counts[0])
+    input_spec = input_spec.changed(rgb=chosen.colour == "luv" and len(input_spec.colours) == 3)
 
     sizes = for_each(pixel_size, images, "pixel_size")
-    known = sorted(size[2] for size in map(spacing, sizes) if size)
+    known = sorted(size[2] for size in map(as_voxel_size, sizes) if size)
     reference = known[(len(known) - 1) // 2] if known else None
     annotated = [
-        Annotated(stack, people, inside, meaning, zooms(size, reference)[1:])
-        for stack, (_, people, inside), meaning, size in zip(stacks, items, meanings, sizes, strict=True)
+        Annotated(stack, annotators, inside, meaning, compute_zoom(size, reference)[1:])
+        for stack, (_, annotators, inside), meaning, size in zip(stacks, items, meanings, sizes, strict=True)
     ]
     try:
         generator = np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise InputError(f"rng must be a seed of at least 0, or a generator, not {rng!r}.") from None
-    examples, intake = gather(annotated, intake, workers)
+    examples, input_spec = gather_examples(annotated, input_spec, workers)
     if preset in ("auto", "quick"):
-        forest = tuned(examples, intake, chosen, set(settings), preset == "quick", generator, workers)
+        forest = tune(examples, input_spec, chosen, set(settings), preset == "quick", generator, workers)
     else:
-        forest = fit(examples, intake, chosen, generator, workers)
+        forest = fit_forest(examples, input_spec, chosen, generator, workers)
     return forest.having(pixel_size=reference)

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ..errors import InputError, sentence
+from ..errors import InputError, describe_error
 from .arguments import parser
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
@@ -17,7 +17,7 @@ def main(argv: list[str] | None = None) -> int:
 
         return getattr(commands, arguments.command)(arguments) or 0
     except (InputError, OSError, MemoryError) as error:
-        print(f"structured-edges: {sentence(error)}", file=sys.stderr)
+        print(f"structured-edges: {describe_error(error)}", file=sys.stderr)
         return MISUSED if isinstance(error, InputError) else FAILED
     except KeyboardInterrupt:
         print("structured-edges: Interrupted.", file=sys.stderr, flush=True)

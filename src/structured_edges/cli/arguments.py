@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..settings import BUNDLED, PRESETS, UNPAINTED, respelt
+from ..settings import BUNDLED, PRESETS, UNPAINTED, respell
 
 FOREST = f"a forest or project file, or one of: {', '.join(BUNDLED)}"
 
@@ -42,7 +42,7 @@ def _labels(command: argparse.ArgumentParser) -> None:
     add(
         "--unpainted",
         choices=UNPAINTED,
-        type=respelt,
+        type=respell,
         help="label 0 is " + "; or ".join(text.lower() for text in UNPAINTED.values()),
     )
     add("--background-label", type=int, metavar="N", help="the label of strokes on background")

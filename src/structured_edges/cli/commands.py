@@ -12,13 +12,13 @@ from typing import Any
 import structured_edges as se
 
 from ..api.detection import as_forest
-from ..atomic import replacing
+from ..api.reading import Reading
 from ..errors import InputError
 from ..files.formats import read_image, read_labels
 from ..files.listing import paired_files
 from ..files.picture import format_of
-from ..files.reading import Reading
-from ..progress import Progress
+from ..runtime.atomic import write_atomically
+from ..runtime.workers import Progress
 from ..settings import PRESETS, UNPAINTED
 
 
@@ -179,7 +179,7 @@ def evaluate(arguments: Namespace) -> None:
         )
     print({"table": scores.table, "csv": scores.to_csv, "json": scores.to_json}[arguments.format]().rstrip("\n"))
     if arguments.plot:
-        with replacing(arguments.plot) as partial_path:
+        with write_atomically(arguments.plot) as partial_path:
             scores.plot().savefig(partial_path, format=arguments.plot.suffix[1:].lower(), dpi=150)
 
 

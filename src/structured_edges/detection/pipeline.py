@@ -9,12 +9,12 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import InputError
-from ..forest import Forest
-from ..levels import Levels
-from ..pixels import Source
-from ..progress import Workers
-from ..stack import Array, Index, Stack, as_array, is_grey, is_lazy
-from ..windows import Box, Window, grown_box, lengths, reflected
+from ..forest.model import Forest
+from ..image.normalisation import Levels
+from ..image.pixels import SliceReader
+from ..image.stack import Array, Index, Stack, as_array, is_grey, is_lazy
+from ..image.windows import Box, Window, box_shape, grow_box, pad_by_reflection
+from ..runtime.workers import Workers
 from . import thinning
 from .detector import Detector
 
@@ -27,18 +27,18 @@ def fitted(
     image: Array, forest: Forest, channel_axis: int | None, name: str | None = None, fix: str | None = None
 ) -> Stack:
     """Arrange an image's axes and channels as the forest expects them. An error says its `name` and a `fix`."""
-    wanted, data = forest.intake.channels, as_array(image, "image")
+    wanted, data = forest.input_spec.channels, as_array(image, "image")
     if channel_axis is None and data.ndim > 2 and data.shape[-1] == wanted > 1:
         channel_axis = -1
     stack = Stack.of(data, channel_axis, wanted)
     if stack.channels == wanted:
         return stack
-    if wanted == 3 and stack.channels == 4 and (forest.intake.rgb or channel_axis in (-1, data.ndim - 1)):
+    if wanted == 3 and stack.channels == 4 and (forest.input_spec.rgb or channel_axis in (-1, data.ndim - 1)):
         return Stack(stack.data[..., :3])
     if wanted == 1 and stack.channels in (3, 4) and is_grey(stack.data):
         return Stack(stack.data[..., :1])
     looks_like_channels = channel_axis is None and 3 in stack.shape[:-2]
-    if forest.intake.rgb and wanted == 3 and stack.channels == 1 and not looks_like_channels:
+    if forest.input_spec.rgb and wanted == 3 and stack.channels == 1 and not looks_like_channels:
         return Stack(np.broadcast_to(stack.data, (*stack.shape, 3)))
     name = name or f"the image of shape {data.shape}"
     raise InputError(
@@ -61,14 +61,14 @@ class Job(Protocol):
         """Return float32 (layer, ..., y, x) for `wanted`, from (..., y, x, channel) that covers `held`."""
 
 
-def on_box(job: Job, stack: Stack, box: Box, workers: Workers) -> np.ndarray:
+def compute_box(job: Job, stack: Stack, box: Box, workers: Workers) -> np.ndarray:
     """Compute a box of a stack now, reading no more of it than that needs."""
-    held = grown_box(box, job.halo, stack.shape)
+    held = grow_box(box, job.halo, stack.shape)
     pixels = stack.data[held]
     if is_lazy(pixels):
-        from ..scheduling import computed
+        from ..image.scheduling import compute_array
 
-        pixels = computed(pixels, workers, "Reading the image")
+        pixels = compute_array(pixels, workers, "Reading the image")
     return job(pixels, held, box, workers)
 
 
@@ -126,10 +126,10 @@ class Detection:
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
         if self.detector.nms and self.z_zoom is not None:  # the three directions are joined before they are thinned
-            around = grown_box(wanted, Thinning.halo, self.shape)
+            around = grow_box(wanted, Thinning.halo, self.shape)
             soft = replace(self, detector=replace(self.detector, nms=False))(pixels, held, around, workers)
             return Thinning()(soft[0, ..., None], around, wanted, workers)
-        out = np.empty((self.layers, *lengths(wanted)), np.float32)
+        out = np.empty((self.layers, *box_shape(wanted)), np.float32)
         for number, (order, detector) in enumerate(self._directions):
             has, wants = (tuple(each[axis] for axis in order) for each in (held, wanted))
             view = out.transpose(0, *(axis + 1 for axis in order))
@@ -152,7 +152,7 @@ class Detection:
         shape = self.shape[order[-2]], self.shape[order[-1]]
 
         def work(index: Index, window: Window, place: Place) -> None:
-            source = Source(stack, index, detector.forest.intake, self.levels, shape, Window.of(held))
+            source = SliceReader(stack, index, detector.forest.input_spec, self.levels, shape, Window.of(held))
             maps = detector.maps(source, window)
             out[place] = out[place] + maps if number else maps
 
@@ -169,14 +169,16 @@ class Thinning:
     halo: tuple[int, ...] = (thinning.MARGIN, thinning.MARGIN)
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
-        out, outer = np.empty((1, *lengths(wanted)), np.float32), Window.of(held)
+        out, outer = np.empty((1, *box_shape(wanted)), np.float32), Window.of(held)
 
         def work(index: Index, window: Window, place: Place) -> None:
             padded = window.grown(thinning.MARGIN)
             inside = padded.clipped((outer.bottom, outer.right))
             edges = pixels[index][inside.within(outer)][..., 0].astype(np.float32, order="C")
             edges[~np.isfinite(edges)] = 0
-            out[place] = (thinning.angles if self.angles else thinning.thinned)(reflected(edges, inside, padded))
+            out[place] = (thinning.measure_orientation if self.angles else thinning.suppress_non_maxima)(
+                pad_by_reflection(edges, inside, padded)
+            )
 
         _each_tile(held, wanted, (256, 512), work, "Thinning edges", workers)
         return out

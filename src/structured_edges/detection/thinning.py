@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from ..compiling import F, helper, kernel
-from ..filters import HALF, ONE, blur
+from ..image.filters import HALF, ONE, blur
+from ..runtime.compiling import f32, helper, kernel
 
 RADIUS = 4
 MARGIN = RADIUS + 2
 """Pixels that the functions here need round their result."""
 
 
-def thinned(padded: np.ndarray) -> np.ndarray:
+def suppress_non_maxima(padded: np.ndarray) -> np.ndarray:
     """Zero each pixel with a neighbour over 1% stronger across the edge. The result is `MARGIN` smaller all round."""
     out = np.empty_like(padded)
     _suppress(padded.reshape(-1), *_normals(padded).reshape(2, -1), padded.shape[1], out.reshape(-1))
     return out[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
-def angles(padded: np.ndarray) -> np.ndarray:
+def measure_orientation(padded: np.ndarray) -> np.ndarray:
     """Return the angle of the edge normal, from 0 (along x) through π/2 (along y) to π. It is `MARGIN` smaller too."""
-    return np.arctan2(*_normals(padded)[:, MARGIN:-MARGIN, MARGIN:-MARGIN]) % F(np.pi)
+    return np.arctan2(*_normals(padded)[:, MARGIN:-MARGIN, MARGIN:-MARGIN]) % f32(np.pi)
 
 
 def _normals(padded: np.ndarray) -> np.ndarray:
@@ -36,12 +36,12 @@ def _steepest_curvature(smooth: np.ndarray, width: int, dy: np.ndarray, dx: np.n
     lower, below = smooth[3 * width - 1 :], smooth[4 * width :]
     for i in range(len(dy)):
         difference = above[i] + below[i] - level[i] - level[i + 4]
-        mixed = F(2) * (upper[i] - upper[i + 2] - lower[i] + lower[i + 2])
-        size = max(abs(difference), abs(mixed)) + F(1e-30)
+        mixed = f32(2) * (upper[i] - upper[i + 2] - lower[i] + lower[i + 2])
+        size = max(abs(difference), abs(mixed)) + f32(1e-30)
         difference, mixed = difference / size, mixed / size
-        cosine = difference / np.sqrt(difference * difference + mixed * mixed + F(1e-12))
-        across = np.sqrt(max(HALF + HALF * cosine, F(0)))
-        dy[i] = np.sqrt(max(HALF - HALF * cosine, F(0)))
+        cosine = difference / np.sqrt(difference * difference + mixed * mixed + f32(1e-12))
+        across = np.sqrt(max(HALF + HALF * cosine, f32(0)))
+        dy[i] = np.sqrt(max(HALF - HALF * cosine, f32(0)))
         dx[i] = -across if mixed > 0 else across
 
 
@@ -62,4 +62,4 @@ def _suppress(edges: np.ndarray, dy: np.ndarray, dx: np.ndarray, width: int, out
             left, right, up_left, down_right = right, left, up_right, down_left
         ahead = _between(here, right, below[i + 1], down_right, y, abs(x))
         behind = _between(here, left, above[i + 1], up_left, y, abs(x))
-        out[i] = F(0) if here * F(1.01) < max(ahead, behind) else here
+        out[i] = f32(0) if here * f32(1.01) < max(ahead, behind) else here

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ..compiling import U, helper, kernel
+from ..runtime.compiling import helper, kernel, u64
 
 RUN = 32
 """Words that are thinned together."""
@@ -48,7 +48,7 @@ def ones(_: Any, word: Any) -> Any:
 @helper
 def lowest(word: np.uint64) -> int:
     """Return the position of a word's lowest set bit."""
-    return ones(~word & (word - U(1)))
+    return ones(~word & (word - u64(1)))
 
 
 @kernel
@@ -72,20 +72,20 @@ def thin(bitmap: np.ndarray, height: int, origin: int, stop: np.ndarray) -> None
     due, changed = np.zeros(runs, np.int64), np.empty(runs, np.int64)
     doomed, turn, last = np.empty(len(bitmap), np.uint64), 0, 1
     while turn <= last and not stop[0]:
-        n, second = 0, U(0) - U(turn % 2)
+        n, second = 0, u64(0) - u64(turn % 2)
         for run in range(origin // RUN, runs - origin // RUN):
             if max(due[run], 1) < turn:
                 continue
-            start, found = U(run * RUN - 1), U(0)
-            before, after, out = start - U(height), start + U(height), U(n * RUN)
-            for i in range(U(RUN)):
-                north, here, south = bitmap[start + i], bitmap[start + i + U(1)], bitmap[start + i + U(2)]
-                north_east = north >> U(1) | bitmap[after + i] << U(63)
-                east = here >> U(1) | bitmap[after + i + U(1)] << U(63)
-                south_east = south >> U(1) | bitmap[after + i + U(2)] << U(63)
-                north_west = north << U(1) | bitmap[before + i] >> U(63)
-                west = here << U(1) | bitmap[before + i + U(1)] >> U(63)
-                south_west = south << U(1) | bitmap[before + i + U(2)] >> U(63)
+            start, found = u64(run * RUN - 1), u64(0)
+            before, after, out = start - u64(height), start + u64(height), u64(n * RUN)
+            for i in range(u64(RUN)):
+                north, here, south = bitmap[start + i], bitmap[start + i + u64(1)], bitmap[start + i + u64(2)]
+                north_east = north >> u64(1) | bitmap[after + i] << u64(63)
+                east = here >> u64(1) | bitmap[after + i + u64(1)] << u64(63)
+                south_east = south >> u64(1) | bitmap[after + i + u64(2)] << u64(63)
+                north_west = north << u64(1) | bitmap[before + i] >> u64(63)
+                west = here << u64(1) | bitmap[before + i + u64(1)] >> u64(63)
+                south_west = south << u64(1) | bitmap[before + i + u64(2)] >> u64(63)
                 a, b, c, d = east | north_east, north | north_west, west | south_west, south | south_east
                 e, f, g, h = north_east | north, north_west | west, south_west | south, south_east | east
                 w, x, y, z = e & ~east, f & ~north, g & ~west, h & ~south
@@ -98,7 +98,7 @@ def thin(bitmap: np.ndarray, height: int, origin: int, stop: np.ndarray) -> None
             n += found != 0
         for k in range(n):
             for i in range(RUN):
-                bitmap[U(changed[k] * RUN + i)] ^= doomed[U(k * RUN + i)]
+                bitmap[u64(changed[k] * RUN + i)] ^= doomed[u64(k * RUN + i)]
             for run in range(changed[k] - beside, changed[k] + beside + 1, beside):
                 due[run - 1] = due[run] = due[run + 1] = last = turn + 2
         turn += 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import U, helper, kernel
+from ..runtime.compiling import helper, kernel, u64
 from .bitmaps import lowest, ones
 
 NEAR = 8
@@ -88,18 +88,18 @@ def match(pixels: np.ndarray, height: int, near: Reach, choosy: bool, stop: np.n
 
 @helper
 def _flip(bitmaps: np.ndarray, row: int, place: int) -> None:
-    bitmaps[U(row), U(place >> 6)] ^= U(1) << U(place & 63)
+    bitmaps[u64(row), u64(place >> 6)] ^= u64(1) << u64(place & 63)
 
 
 @helper
 def _is_free(pairs: _Pairs, side: int, place: int) -> bool:
-    return pairs.free[U(side), U(place >> 6)] >> U(place & 63) & U(1) != 0
+    return pairs.free[u64(side), u64(place >> 6)] >> u64(place & 63) & u64(1) != 0
 
 
 @helper
 def _number(pairs: _Pairs, side: int, place: int) -> np.uint64:
-    word, earlier = U(place >> 6), (U(1) << U(place & 63)) - U(1)
-    return U(pairs.before[U(side), word] + ones(pairs.pixels[U(side), word] & earlier))
+    word, earlier = u64(place >> 6), (u64(1) << u64(place & 63)) - u64(1)
+    return u64(pairs.before[u64(side), word] + ones(pairs.pixels[u64(side), word] & earlier))
 
 
 @helper
@@ -124,8 +124,8 @@ def _list(bitmap: np.ndarray, among: np.ndarray, out: np.ndarray, n: int) -> int
     for i in range(len(bitmap)):
         word = bitmap[i] & among[i]
         while word:
-            out[U(n)], n = 64 * i + lowest(word), n + 1
-            word &= word - U(1)
+            out[u64(n)], n = 64 * i + lowest(word), n + 1
+            word &= word - u64(1)
     return n
 
 
@@ -135,15 +135,15 @@ def _take(pairs: _Pairs, place: int, bitmap: np.ndarray, out: np.ndarray, n: int
     _, columns, rows = pairs.discs.shape
     bit, rim = place & 63, rows // 2
     for column in range((bit - rim) >> 6, ((bit + rim) >> 6) + 1):
-        first = U((place >> 6) + column * pairs.height - rim)
-        disc, found = pairs.discs[U(bit), U(column + columns // 2)], U(0)
-        for row in range(U(rows)):
+        first = u64((place >> 6) + column * pairs.height - rim)
+        disc, found = pairs.discs[u64(bit), u64(column + columns // 2)], u64(0)
+        for row in range(u64(rows)):
             found |= bitmap[first + row] & disc[row]
-        for row in range(U(rows if found else 0)):
+        for row in range(u64(rows if found else 0)):
             while bitmap[first + row] & disc[row]:
                 word = bitmap[first + row] & disc[row]
-                out[U(n)], n = 64 * np.int64(first + row) + lowest(word), n + 1
-                bitmap[first + row] ^= word & ~(word - U(1))
+                out[u64(n)], n = 64 * np.int64(first + row) + lowest(word), n + 1
+                bitmap[first + row] ^= word & ~(word - u64(1))
                 if n == most:
                     return n
     return n
@@ -166,27 +166,27 @@ def _meet(
     """
     n, found = 0, 0
     for word in range(len(ours)):
-        words[U(n)] = word
+        words[u64(n)] = word
         n += ours[word] != 0
     for k in range(len(steps)):
         dy, dx = steps[k, 0] * sign, steps[k, 1] * sign
-        offset, shift, kept = dy + (dx >> 6) * height, U(dx & 63), 0
+        offset, shift, kept = dy + (dx >> 6) * height, u64(dx & 63), 0
         for i in range(n):
             word = int(words[i])
-            left, right = U(word + offset), U(word + offset + height)
-            met = ours[U(word)] & (theirs[left] >> shift | theirs[right] << U(1) << (U(63) - shift))
-            ours[U(word)] ^= met
+            left, right = u64(word + offset), u64(word + offset + height)
+            met = ours[u64(word)] & (theirs[left] >> shift | theirs[right] << u64(1) << (u64(63) - shift))
+            ours[u64(word)] ^= met
             if met and once:
                 theirs[left] ^= met << shift
-                theirs[right] ^= met >> U(1) >> (U(63) - shift)
+                theirs[right] ^= met >> u64(1) >> (u64(63) - shift)
             while met:
                 bit = lowest(met)
-                met &= met - U(1)
-                out[0, U(found)] = 64 * word + bit
-                out[1, U(found)] = 64 * (word + dy + ((bit + dx) >> 6) * height) + ((bit + dx) & 63)
+                met &= met - u64(1)
+                out[0, u64(found)] = 64 * word + bit
+                out[1, u64(found)] = 64 * (word + dy + ((bit + dx) >> 6) * height) + ((bit + dx) & 63)
                 found += 1
-            words[U(kept)] = word
-            kept += ours[U(word)] != 0
+            words[u64(kept)] = word
+            kept += ours[u64(word)] != 0
         n = kept
     return found
 
@@ -255,9 +255,9 @@ def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, s
                 _flip(pairs.live, side, queue[i])
                 for k in range(queued, queued if stop[0] else _take(pairs, queue[i], spare[0], queue, queued, -1)):
                     if _is_free(pairs, other, queue[k]):
-                        ends[U(found)], found = queue[k], found + 1
+                        ends[u64(found)], found = queue[k], found + 1
                     else:
-                        queue[U(queued)], queued = pairs.mates[_number(pairs, other, queue[k])], queued + 1
+                        queue[u64(queued)], queued = pairs.mates[_number(pairs, other, queue[k])], queued + 1
         if not found:
             return
         for word in range(spare.shape[1]):
@@ -277,6 +277,6 @@ def _in_rounds(pairs: _Pairs, side: int, lists: np.ndarray, spare: np.ndarray, s
                     else:
                         _flip(pairs.free, side, queue[queued])
             for i in range(first, queued):
-                spare[1, U(queue[i] >> 6)] = 0
+                spare[1, u64(queue[i] >> 6)] = 0
             queued, found = first, kept
         side = other

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..atomic import replacing
 from ..errors import InputError
-from ..progress import Workers
-from ..stack import Array
+from ..image.stack import Array
+from ..runtime.atomic import write_atomically
+from ..runtime.workers import Workers
 from .picture import JPEG, PNG, TIFF, ZARR, Picture, format_of
 
 MODULES = {TIFF: "tiff", PNG: "photos", JPEG: "photos", ZARR: "ome_zarr"}
@@ -48,9 +48,9 @@ def read_header(path: str | os.PathLike[str]) -> Picture:
 def read_labels(path: Path, field: str = "Segmentation") -> list[Array]:
     """Return each person's label image. Only a BSDS ``.mat`` file has more than one."""
     if path.suffix.lower() == ".mat":
-        from ..evaluation.berkeley import berkeley_people
+        from ..annotation.berkeley import read_berkeley_field
 
-        return berkeley_people(path, field)
+        return read_berkeley_field(path, field)
     picture = read_image(path, labels=True)
     if (axis := picture.channel_axis) is None:
         return [picture.data]
@@ -63,7 +63,7 @@ def write_image(path: Path, picture: Picture, stamp: str, workers: Workers, outd
     if format_of(path) == JPEG:
         raise InputError("JPEG would change the result: write TIFF, PNG or OME-Zarr.")
     module = _module(path)
-    with replacing(path, outdated) as partial:
+    with write_atomically(path, outdated) as partial:
         module.write(partial, picture, stamp, workers)
 
 

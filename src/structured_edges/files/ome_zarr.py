@@ -9,9 +9,9 @@ import zarr
 from ngff_zarr.v04.zarr_metadata import Axis, Dataset, Metadata, Scale, Translation
 
 from ..errors import InputError
-from ..progress import Workers
-from ..scheduling import stored
-from ..stack import Array, is_lazy
+from ..image.scheduling import store_array
+from ..image.stack import Array, is_lazy
+from ..runtime.workers import Workers
 from .picture import UNKNOWN, Picture
 from .units import converted
 
@@ -76,7 +76,7 @@ def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
             # Read back, so that detection runs once and each task writes whole chunks.
             finer = group[str(number - 1)]
             data = _halved(dask.array.from_zarr(finer, chunks=(*data.chunksize[:-2], *(2 * n for n in chunks[-2:]))))
-        stored(data, target, workers, "Making the pyramid" if number else "Writing")
+        store_array(data, target, workers, "Making the pyramid" if number else "Writing")
     group.attrs[STAMP] = stamp
 
 

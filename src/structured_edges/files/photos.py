@@ -9,8 +9,8 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from ..errors import InputError
-from ..progress import Workers
-from ..stack import is_lazy
+from ..image.stack import is_lazy
+from ..runtime.workers import Workers
 from .picture import PNG, UNKNOWN, Picture, format_of
 from .units import INCH, from_dots
 
@@ -51,9 +51,9 @@ def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
     if data.size != data.shape[-2] * data.shape[-1] or data.size > MOST_PIXELS:
         raise InputError(f"A PNG holds one slice of at most {MOST_PIXELS >> 20} megapixels: write TIFF or OME-Zarr.")
     if is_lazy(data):
-        from ..scheduling import computed
+        from ..image.scheduling import compute_array
 
-        data = computed(data, workers, "Detecting edges")
+        data = compute_array(data, workers, "Detecting edges")
     if data.dtype.kind == "f":
         data = np.rint(data * 65535)
     elif data.max() > 65535:

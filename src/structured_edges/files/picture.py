@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..spacing import PixelSize, has_z, spacing
-from ..stack import Array, Stack
+from ..image.spacing import PixelSize, as_voxel_size, has_z
+from ..image.stack import Array, Stack
 
 TIFF, PNG, JPEG, ZARR = "tiff", "png", "jpeg", "zarr"
 FORMATS = {
@@ -72,7 +72,7 @@ class Picture:
     def sized(self, pixel_size: PixelSize) -> "Picture":
         """Replace the pixel size that the file gave."""
         steps = {axis: step for axis, step in self.steps.items() if axis == "T"}
-        if (sizes := spacing(pixel_size)) is not None:
+        if (sizes := as_voxel_size(pixel_size)) is not None:
             given = "ZYX" if has_z(pixel_size) else "YX"
             steps |= {"Z": self.steps["Z"]} if "Z" in self.steps else {}
             steps |= dict(zip(given, sizes[-len(given) :], strict=True))

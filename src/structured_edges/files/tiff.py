@@ -10,8 +10,8 @@ import numpy as np
 import tifffile
 
 from ..errors import InputError
-from ..progress import Workers
-from ..stack import Array, is_lazy
+from ..image.stack import Array, is_lazy
+from ..runtime.workers import Workers
 from .picture import UNKNOWN, Picture
 from .units import INCH, converted, from_dots
 
@@ -126,7 +126,7 @@ def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
 
 def _bands(data: Array, workers: Workers) -> Iterator[np.ndarray]:
     """Compute a dask array in consecutive runs of its elements, each of whole chunks where that keeps them small."""
-    from ..scheduling import computed
+    from ..image.scheduling import compute_array
 
     axis = next(
         axis for axis in range(data.ndim) if axis == data.ndim - 2 or prod(data.shape[axis + 1 :]) <= BAND_PIXELS
@@ -140,7 +140,7 @@ def _bands(data: Array, workers: Workers) -> Iterator[np.ndarray]:
         for i in range(0, data.shape[axis], step)
     ]
     for number, run in enumerate(runs):
-        yield computed(data[run], workers, f"Detecting part {number + 1} of {len(runs)}")
+        yield compute_array(data[run], workers, f"Detecting part {number + 1} of {len(runs)}")
 
 
 def stamp_of(path: Path) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 from napari.layers import Labels, Shapes
 
 from ..errors import InputError
-from ..stack import Array, blank_labels
-from ..windows import corner, lengths
-from .layers import KEY, Subject, arguments, notes, set_visible
+from ..image.stack import Array, blank_labels
+from ..image.windows import box_shape, box_start
+from .layers import KEY, ImageSelection, arguments, notes, set_visible
 
 STROKES = ("background_label", "boundary_label")
 WHOLE_PIXELS, PART_SIDE = 1 << 26, 4096
@@ -22,7 +22,7 @@ WHOLE_PIXELS, PART_SIDE = 1 << 26, 4096
 class Item:
     """One image of the training set."""
 
-    subject: Subject
+    subject: ImageSelection
     labels: Labels
     unpainted: str | None = None
     areas: Shapes | None = None
@@ -51,7 +51,7 @@ class Item:
         return found
 
 
-def new_annotation(viewer: Any, subject: Subject) -> Labels:
+def new_annotation(viewer: Any, subject: ImageSelection) -> Labels:
     """Add a layer to paint on. napari draws all of a layer's slice, so on a very large one it covers the view."""
     box, metadata = subject.box, {KEY: dict[str, Any](background_label=1, boundary_label=2)}
     if prod(subject.shape[-2:]) > WHOLE_PIXELS:
@@ -64,9 +64,9 @@ def new_annotation(viewer: Any, subject: Subject) -> Labels:
             *box[:-2],
             *(slice(start, min(start + PART_SIDE, n)) for start, n in zip(starts, subject.shape[-2:], strict=True)),
         )
-        metadata[KEY]["corner"] = corner(box)
+        metadata[KEY]["corner"] = box_start(box)
     # For wider labels than these napari compiles a kernel, which holds up the window for seconds.
-    blank = blank_labels(lengths(box), np.uint16)
+    blank = blank_labels(box_shape(box), np.uint16)
     if subject.channel_axis and not isinstance(blank, np.ndarray):
         raise InputError("To annotate so large an image, split its channels into layers first.")
     data, place = subject.laid_out(blank, box)
@@ -77,7 +77,7 @@ def new_annotation(viewer: Any, subject: Subject) -> Labels:
     return layer
 
 
-def new_areas(viewer: Any, subject: Subject) -> Shapes:
+def new_areas(viewer: Any, subject: ImageSelection) -> Shapes:
     data, place = subject.laid_out(np.zeros([1] * len(subject.shape), bool))
     look = {"edge_color": "lime", "face_color": "transparent", "edge_width": 2}
     return viewer.add_shapes(ndim=data.ndim, name=f"{subject.layer.name} areas", **look, **arguments(place))

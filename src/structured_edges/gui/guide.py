@@ -9,12 +9,12 @@ from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 from ..errors import InputError
+from ..image.windows import box_start
 from ..settings import UNPAINTED
-from ..windows import corner
 from . import results
 from .annotating import Item
 from .controls import Fold, LayerBox, choice, form, listen, row, text, tipped
-from .keeping import Draft
+from .keeping import TrainingSnapshot
 from .layers import is_annotation
 from .painting import UNPAINTED_TIP
 from .panel import Panel
@@ -104,7 +104,7 @@ class Guide(QWidget):
         if (labels := self.truth.layer) is None:
             raise InputError("There is no Labels layer to check against.")
         own = session.item if session.item and session.item.labels is labels else None
-        draft = Draft.of(own or Item(subject, labels, self.unpainted.currentData()))
+        draft = TrainingSnapshot.of(own or Item(subject, labels, self.unpainted.currentData()))
         box, threshold = covered(subject, viewer, SLICE, quick=True), session.preview.threshold
         keywords = replace(session.preview.options, scope=SLICE).keywords(subject, forest)
 
@@ -123,7 +123,7 @@ class Guide(QWidget):
 
     def _doubt(self, go: bool) -> None:
         (subject, forest), session, viewer = self.session.ready(), self.session, self.panel.viewer
-        draft = Draft.of(session.item) if session.item and session.item.unpainted else None
+        draft = TrainingSnapshot.of(session.item) if session.item and session.item.unpainted else None
         box = covered(subject, viewer, SLICE, quick=not go or subject.lazy)
 
         def done(result: tuple[np.ndarray, list[tuple[int, int]]]) -> None:
@@ -133,7 +133,7 @@ class Guide(QWidget):
                 return session.runner.say("The trees agree wherever this slice is not painted.")
             y, x = places[self._visited % len(places)]
             self._visited += 1
-            point = np.array(corner(box), float)
+            point = np.array(box_start(box), float)
             point[-2:] += y, x
             viewer.scene.camera.center = subject.to_world(point)[-2:]
             across = 8 * (forest.learnt.object_size or 30) * abs(subject.layer.scale[-1])

@@ -15,8 +15,8 @@ from typing import Any
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
-from ..errors import Cancelled, InputError, sentence
-from ..progress import Progress
+from ..errors import Cancelled, InputError, describe_error
+from ..runtime.workers import Progress
 
 Work = Callable[[Progress], Any]
 POLL_MILLISECONDS, POLLS_A_REDRAW = 15, 8
@@ -124,7 +124,7 @@ class Runner:
                 continue
             del self.lanes[lane]
             if job.error is not None and not job.cancelled:
-                self.say(sentence(job.error), True)
+                self.say(describe_error(job.error), True)
             elif not job.cancelled:
                 self.attempt(job.done, job.result)
         if not self.lanes:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..entries import Entry, Spare
+from ..annotation.entries import Entry, UnusedLabels
 from ..errors import InputError
-from ..stack import Array
-from ..windows import Box, corner, lengths
+from ..image.stack import Array
+from ..image.windows import Box, box_shape, box_start
 from .annotating import STROKES, Item, new_areas
-from .layers import KEY, Subject, arguments, full_resolution, is_annotation, notes, placement, shifted
+from .layers import KEY, ImageSelection, arguments, full_resolution, is_annotation, notes, placement, shifted
 from .origins import Origin, remember
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
@@ -19,11 +19,11 @@ OTHERS_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
-class Draft:
+class TrainingSnapshot:
     """What a job needs to know of an item, read on the GUI thread."""
 
     name: str
-    subject: Subject
+    subject: ImageSelection
     labels: Array
     box: Box
     """The part of the image that the labels cover."""
@@ -35,7 +35,7 @@ class Draft:
     view: dict[str, Any]
 
     @classmethod
-    def of(cls, item: Item) -> "Draft":
+    def of(cls, item: Item) -> "TrainingSnapshot":
         subject, about = item.subject, notes(item.labels)
         (labels, box), areas = subject.on_grid(item.labels), item.outlines()
         if item.unpainted is None:
@@ -54,12 +54,12 @@ class Draft:
         return cls(name, subject, labels, box, meaning, areas, item.complete, size, subject.path, view)
 
 
-def drafted(viewer: Any, items: list[Item]) -> tuple[list[Draft], list[Spare], list[str]]:
+def drafted(viewer: Any, items: list[Item]) -> tuple[list[TrainingSnapshot], list[UnusedLabels], list[str]]:
     """Return what a project keeps: the training set and all other labels, with remarks on what it cannot."""
     drafts, learnt, spares, remarks, room = [], [], [], [], OTHERS_BYTES
     for item in items:
         try:
-            drafts.append(Draft.of(item))
+            drafts.append(TrainingSnapshot.of(item))
             learnt.append(item.labels)
         except InputError as error:
             remarks.append(f"{error} Until then its labels are saved without their image.")
@@ -72,7 +72,9 @@ def drafted(viewer: Any, items: list[Item]) -> tuple[list[Draft], list[Spare], l
                 continue
             room -= layer.data.nbytes
         spares.append(
-            Spare(layer.name, full_resolution(layer), {"placement": placement(layer), "notes": dict(notes(layer))})
+            UnusedLabels(
+                layer.name, full_resolution(layer), {"placement": placement(layer), "notes": dict(notes(layer))}
+            )
         )
     return drafts, spares, remarks
 
@@ -85,7 +87,7 @@ def _paintable(labels: Array) -> Array:
     return labels if labels.dtype.kind != "f" else labels.astype(np.int32)
 
 
-def restore_spare(viewer: Any, spare: Spare) -> None:
+def restore_spare(viewer: Any, spare: UnusedLabels) -> None:
     place, about = _placed(spare.view), spare.view.get("notes", {})
     about = {name: int(about[name]) for name in (*STROKES, "highest") if about.get(name)} | (
         {"corner": list(map(int, about["corner"]))} if "corner" in about else {}
@@ -125,12 +127,12 @@ def restore(viewer: Any, entry: Entry) -> Item:
     about["highest"] = int(view.get("highest", 0))
     labels = _paintable(entry.labels)
     box = tuple(slice(start, stop) for start, stop in view.get("box", []))
-    if place and box and lengths(box) != shape:
-        about["corner"] = corner(box)
+    if place and box and box_shape(box) != shape:
+        about["corner"] = box_start(box)
         labels, where = np.array(labels[box]), arguments(shifted(place, about["corner"]))
     name = str(view.get("labels", f"{entry.name} annotation"))
     painted = viewer.add_labels(labels, name=name, metadata={KEY: about}, opacity=0.5, **where)
-    item = Item(Subject(tuple(layers)), painted, entry.meaning.unpainted)
+    item = Item(ImageSelection(tuple(layers)), painted, entry.meaning.unpainted)
     if not view.get("areas"):
         item.complete = entry.complete
     else:

@@ -9,9 +9,9 @@ from napari.layers import Image, Labels, Layer
 from napari.utils.transforms import CompositeAffine
 
 from ..errors import InputError
+from ..image.stack import Array, as_array, is_lazy
+from ..image.windows import Box, box_start, whole_box
 from ..settings import MAX_CHANNELS
-from ..stack import Array, as_array, is_lazy
-from ..windows import Box, corner, whole_box
 from .origins import origin_of
 
 KEY = "structured_edges"
@@ -69,14 +69,14 @@ def arguments(place: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Subject:
+class ImageSelection:
     """An image to work on: one layer, which may be RGB or have an axis of channels, or a layer for each channel."""
 
     layers: tuple[Image, ...]
     channel_axis: int | None = None
 
     @classmethod
-    def of(cls, layer: Image) -> "Subject":
+    def of(cls, layer: Image) -> "ImageSelection":
         """Take a layer with the channels that its file says it has."""
         axis = origin_of(layer).channel_axis
         return cls((layer,), axis if axis is not None and layer.data.shape[axis] <= MAX_CHANNELS else None)
@@ -138,7 +138,7 @@ class Subject:
 
     def laid_out(self, data: np.ndarray, box: Box | None = None) -> tuple[Array, dict[str, Any]]:
         """Return the data and placement of a layer that shows a `box` of the image's grid, at every channel."""
-        start = corner(box or self.box)
+        start = box_start(box or self.box)
         if not self.channel_axis:
             return data, shifted(placement(self.layer, self.channel_axis), start)
         # napari lines axes up from the right, so the channel axis stays. Its stride of 0 makes all channels one array.

@@ -10,12 +10,12 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QSpinBox
 
 from ..errors import InputError
-from ..windows import corner
+from ..image.windows import box_start
 from . import results
 from .annotating import new_annotation, unused_label
 from .controls import check, choice, form, listen, slider, tipped
 from .detect import SCOPE_TIP
-from .layers import Subject, notes
+from .layers import ImageSelection, notes
 from .panel import Panel
 from .picker import Picker
 from .preview import ALL, SLICE, VOLUME, covered
@@ -27,7 +27,7 @@ class ObjectsWidget(Panel):
 
     def __init__(self, napari_viewer: "napari.Viewer") -> None:
         super().__init__(napari_viewer)
-        self._found: tuple[Subject, Any, Any] | None = None
+        self._found: tuple[ImageSelection, Any, Any] | None = None
         self.picker = Picker(self.session)
         self.scope = choice({scope: scope for scope in (SLICE, ALL, VOLUME)}, SCOPE_TIP)
         self.find_objects = self.button("Find objects", "Turn the edges into a layer of separate objects.", self._find)
@@ -74,7 +74,7 @@ class ObjectsWidget(Panel):
         if following and (self.scope.currentData() == SLICE or len(self.session.chosen().shape) == 2):
             self.runner.attempt(self._find)
 
-    def _request(self) -> tuple[Subject, dict[str, Any], Any]:
+    def _request(self) -> tuple[ImageSelection, dict[str, Any], Any]:
         (subject, forest), scope = self.session.ready(), self.scope.currentData()
         keywords = replace(self.session.preview.options, scope=scope).keywords(subject, forest)
         return subject, keywords | self.session.limits, covered(subject, self.viewer, scope)
@@ -139,7 +139,7 @@ class ObjectsWidget(Panel):
         if self._found is None or self._found[0] != self.session.subject or "cut" in self.runner.lanes:
             return
         subject, box, _ = self._found
-        start = np.array(corner(box))
+        start = np.array(box_start(box))
         point = np.rint(subject.from_world(position)).astype(int) - start
         if (point < 0).any() or (point >= self._shown.shape).any() or not self._shown[tuple(point)]:
             return

@@ -12,7 +12,7 @@ from ..settings import UNPAINTED
 from . import results
 from .annotating import STROKES, Item, new_annotation, new_areas, take_brush
 from .controls import Fold, LayerBox, ask_to_open, check, choice, form, listen, row, select, tipped
-from .keeping import Draft
+from .keeping import TrainingSnapshot
 from .layers import KEY, arguments, is_annotation, notes
 from .panel import Panel
 from .preview import SLICE, covered
@@ -184,7 +184,7 @@ class Painting(QWidget):
             return results.remove(viewer, item.subject, results.LESSON)
 
         def start() -> None:
-            draft, box = Draft.of(item), covered(item.subject, viewer, SLICE, quick=True)
+            draft, box = TrainingSnapshot.of(item), covered(item.subject, viewer, SLICE, quick=True)
 
             def done(data: Any) -> None:
                 results.show(viewer, draft.subject, results.LESSON, data, box)

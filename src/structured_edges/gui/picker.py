@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from ..settings import MAX_CHANNELS
 from .controls import LayerBox, choice, form, listen, select, tipped
-from .layers import Subject, full_resolution, is_source
+from .layers import ImageSelection, full_resolution, is_source
 from .state import Session
 
 ONE, LAYERS = "one", "layers"
@@ -42,7 +42,7 @@ class Picker(QWidget):
         layer = self.image.layer
         if not self._updating:
             listed = (item.subject for item in self.session.items if layer in item.subject.layers)
-            self.session.choose(None if layer is None else next(listed, Subject.of(layer)))
+            self.session.choose(None if layer is None else next(listed, ImageSelection.of(layer)))
             self._show()
 
     def _channels_chosen(self, *_: Any) -> None:
@@ -51,13 +51,17 @@ class Picker(QWidget):
         how = self.channels.currentData()
         if how == LAYERS:
             ticked = [
-                each for i, each in enumerate(self._others) if self.others.item(i).checkState() == Qt.CheckState.Checked
+                each
+                for i, each in enumerate(self._others)
+                if self.others.item(i).checkState() == Qt.CheckState.CheckedRecord
             ]
             self.session.choose(
-                Subject(tuple(ticked if len(ticked) > 1 or self.others.isVisibleTo(self) else self._others) or (layer,))
+                ImageSelection(
+                    tuple(ticked if len(ticked) > 1 or self.others.isVisibleTo(self) else self._others) or (layer,)
+                )
             )
         else:
-            self.session.choose(Subject((layer,), None if how == ONE else how))
+            self.session.choose(ImageSelection((layer,), None if how == ONE else how))
 
     def _show(self) -> None:
         subject, self._updating = self.session.subject, True
@@ -88,7 +92,7 @@ class Picker(QWidget):
             entry = self.others.item(i) or QListWidgetItem(self.others)
             entry.setText(each.name)
             entry.setCheckState(
-                Qt.CheckState.Checked if subject and each in subject.layers else Qt.CheckState.Unchecked
+                Qt.CheckState.CheckedRecord if subject and each in subject.layers else Qt.CheckState.Unchecked
             )
         self.layout().setRowVisible(self.others, several)
         self.layout().setRowVisible(self.channels, len(entries) > 1)

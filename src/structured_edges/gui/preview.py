@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from psygnal import Signal
 
 from ..errors import InputError
-from ..forest import Forest
-from ..windows import Box
+from ..forest.model import Forest
+from ..image.windows import Box
 from . import results
 from .controls import delay
-from .layers import Subject
+from .layers import ImageSelection
 
 if TYPE_CHECKING:
     from .state import Session
@@ -29,14 +29,14 @@ class Options:
     nms: bool = False
     scope: str = SLICE
 
-    def keywords(self, subject: Subject, forest: Forest) -> dict[str, Any]:
+    def keywords(self, subject: ImageSelection, forest: Forest) -> dict[str, Any]:
         """Return the arguments that `detect` and `segment` share."""
         volume = self.scope == VOLUME and len(subject.shape) > 2
         size = subject.voxel_size(forest.learnt.pixel_size) if volume else subject.pixel_size
         return {"multiscale": self.multiscale, "sharpen": self.sharpen, "pixel_size": size, "volume": volume}
 
 
-def covered(subject: Subject, viewer: Any, scope: str, quick: bool = False) -> Box:
+def covered(subject: ImageSelection, viewer: Any, scope: str, quick: bool = False) -> Box:
     """Return the box that a scope stands for. Of a large slice that is lazy, or must be `quick`, it is the view."""
     if scope != SLICE and len(subject.shape) > 2:
         if prod(subject.shape) > MOST_PIXELS:
@@ -55,7 +55,7 @@ class Preview:
     def __init__(self, session: "Session") -> None:
         self.session = session
         self.options, self.threshold = Options(), 0.3
-        self.subject: Subject | None = None
+        self.subject: ImageSelection | None = None
         self._box: Box | None = None
         self._quick = False
         self._touched: set[str] = set()
@@ -99,7 +99,7 @@ class Preview:
         if self.subject and (layer := results.find(self.session.viewer, self.subject, results.EDGES)) is not None:
             layer.contrast_limits = min(self.threshold, 0.99), min(self.threshold + 0.5, 1)
 
-    def show(self, subject: Subject, quick: bool = False) -> None:
+    def show(self, subject: ImageSelection, quick: bool = False) -> None:
         from .state import tasks
 
         session, forest = self.session, self.session.ready()[1]

@@ -6,20 +6,20 @@ import subprocess
 from typing import Any
 
 from ..errors import InputError
-from ..windows import Box
-from .layers import Subject
+from ..image.windows import Box
+from .layers import ImageSelection
 
 
-def _file(subject: Subject) -> str | None:
+def _file(subject: ImageSelection) -> str | None:
     path = subject.path if len(subject.layers) == 1 else None
     return os.path.abspath(path) if path and os.path.exists(path) else None
 
 
-def _channel_axis(subject: Subject) -> int | None:
+def _channel_axis(subject: ImageSelection) -> int | None:
     return -1 if subject.layer.rgb else subject.channel_axis
 
 
-def python(function: str, subject: Subject, forest: str, keywords: dict[str, Any], box: Box) -> str:
+def python(function: str, subject: ImageSelection, forest: str, keywords: dict[str, Any], box: Box) -> str:
     """Return a script. For an image that is not a file it reads the layers, and so runs in napari's console."""
     arrays = [f"viewer.layers[{layer.name!r}].data" + "[0]" * layer.multiscale for layer in subject.layers]
     if path := _file(subject):
@@ -46,7 +46,7 @@ def python(function: str, subject: Subject, forest: str, keywords: dict[str, Any
     )
 
 
-def command(function: str, subject: Subject, forest: str, keywords: dict[str, Any]) -> str:
+def command(function: str, subject: ImageSelection, forest: str, keywords: dict[str, Any]) -> str:
     if (path := _file(subject)) is None:
         raise InputError("The command needs the image as one TIFF, PNG, JPEG or OME-Zarr file: use Copy as Python.")
     axis, size = _channel_axis(subject), keywords["pixel_size"]

@@ -7,8 +7,8 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
-from ..windows import Box
-from .layers import KEY, Subject, arguments, notes
+from ..image.windows import Box
+from .layers import KEY, ImageSelection, arguments, notes
 
 STALE = " (out of date)"
 EDGES, THIN, OBJECTS, LESSON, ERRORS, DOUBT = "edges", "thin edges", "objects", "to be learnt", "errors", "uncertainty"
@@ -44,11 +44,11 @@ def source_of(layer: Layer, role: str) -> Layer | None:
     return _sources[layer]() if notes(layer).get("role") == role and layer in _sources else None
 
 
-def find(viewer: Any, subject: Subject, role: str) -> Layer | None:
+def find(viewer: Any, subject: ImageSelection, role: str) -> Layer | None:
     return next((layer for layer in viewer.layers if source_of(layer, role) is subject.layer), None)
 
 
-def show(viewer: Any, subject: Subject, role: str, data: np.ndarray, box: Box) -> Layer | None:
+def show(viewer: Any, subject: ImageSelection, role: str, data: np.ndarray, box: Box) -> Layer | None:
     """Show the result for a box of the image, unless the image has gone. The active layer stays the same."""
     if subject.layer not in viewer.layers:
         return None
@@ -74,7 +74,7 @@ def show(viewer: Any, subject: Subject, role: str, data: np.ndarray, box: Box) -
     return layer
 
 
-def remove(viewer: Any, subject: Subject, role: str) -> None:
+def remove(viewer: Any, subject: ImageSelection, role: str) -> None:
     if (layer := find(viewer, subject, role)) is not None:
         viewer.layers.remove(layer)
 
@@ -91,7 +91,7 @@ def hide_checks(viewer: Any) -> None:
     for layer in viewer.layers:
         if notes(layer).get("role") in (ERRORS, DOUBT) and layer.visible:
             layer.visible = False
-            if (source := source_of(layer, ERRORS)) and (edges := find(viewer, Subject((source,)), EDGES)):
+            if (source := source_of(layer, ERRORS)) and (edges := find(viewer, ImageSelection((source,)), EDGES)):
                 edges.visible = True
 
 

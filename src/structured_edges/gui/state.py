@@ -10,12 +10,12 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from ..errors import InputError
-from ..forest import Forest
-from ..windows import Box
+from ..forest.model import Forest
+from ..image.windows import Box
 from . import results
 from .annotating import Item, take_brush, watch
 from .jobs import COMPILING, Runner
-from .layers import Subject, is_source, notes, set_visible
+from .layers import ImageSelection, is_source, notes, set_visible
 from .preview import Preview
 
 NO_FOREST = "There is no forest yet: train or load one in “Train or load”."
@@ -37,7 +37,7 @@ class Session:
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = weakref.ref(viewer)
-        self.subject: Subject | None = None
+        self.subject: ImageSelection | None = None
         self.items: list[Item] = []
         self.forest: Forest | None = None
         self.forest_source: str | None = None
@@ -66,7 +66,7 @@ class Session:
         """The current image's place in the training set."""
         return next((item for item in self.items if self.subject and item.subject.layer is self.subject.layer), None)
 
-    def ready(self) -> tuple[Subject, Forest]:
+    def ready(self) -> tuple[ImageSelection, Forest]:
         forest = self.chosen_forest()
         return self.chosen(), forest
 
@@ -85,12 +85,12 @@ class Session:
             self.forest, self.forest_source = tuned, None
         return self.chosen_forest()
 
-    def chosen(self) -> Subject:
+    def chosen(self) -> ImageSelection:
         if self.subject is None:
             raise InputError("Open an image first.")
         return self.subject
 
-    def choose(self, subject: Subject | None) -> None:
+    def choose(self, subject: ImageSelection | None) -> None:
         if subject != self.subject:
             self.subject = subject
             if subject and self.item and self.item.subject != subject:
@@ -131,7 +131,7 @@ class Session:
         if self.outdated:
             results.mark_stale(self.viewer)
 
-    def show(self, subject: Subject, role: str, data: Any, box: Box) -> Layer | None:
+    def show(self, subject: ImageSelection, role: str, data: Any, box: Box) -> Layer | None:
         """Show a result of the forest, marked if that is out of date."""
         layer = results.show(self.viewer, subject, role, data, box)
         if self.outdated:
@@ -178,7 +178,7 @@ class Session:
         """Work on a newly opened image, which covers the others. One that was computed does not interrupt painting."""
         source = event.value.source
         if is_source(event.value) and (source.path or source.sample or self.item is None):
-            self.choose(Subject.of(event.value))
+            self.choose(ImageSelection.of(event.value))
 
     def _layer_removed(self, event: Any) -> None:
         gone = event.value

@@ -8,7 +8,7 @@ from napari.layers import Image
 from ..errors import InputError
 from . import results
 from .controls import LayerBox, form, listen
-from .layers import Subject, full_resolution, notes
+from .layers import ImageSelection, full_resolution, notes
 from .panel import Panel
 from .preview import ALL, SLICE, covered
 from .state import tasks
@@ -37,7 +37,7 @@ class ThinWidget(Panel):
             raise InputError("Open or detect an edge map first.")
         if layer.rgb:
             raise InputError(f"“{layer.name}” is a colour image, not an edge map.")
-        subject, data = Subject((layer,)), full_resolution(layer)
+        subject, data = ImageSelection((layer,)), full_resolution(layer)
         box = covered(subject, self.viewer, SLICE if subject.lazy else ALL)
 
         def done(thin: Any) -> None:

@@ -8,7 +8,7 @@ from ..errors import InputError
 from .advanced import Advanced
 from .controls import Fold, check, delay, form, listen, row, text
 from .guide import Guide
-from .keeping import Draft
+from .keeping import TrainingSnapshot
 from .layers import notes
 from .painting import Painting
 from .panel import Panel
@@ -108,7 +108,7 @@ class TrainWidget(Panel):
         self.painting.enlist()
         if not self.session.items:
             raise InputError("There is nothing to learn from: press Start annotating, or choose labels.")
-        drafts, (preset, settings) = [Draft.of(item) for item in self.session.items], self.advanced.chosen()
+        drafts, (preset, settings) = [TrainingSnapshot.of(item) for item in self.session.items], self.advanced.chosen()
         preset = "quick" if live and preset == "auto" else preset
         self._edited = False
         self.runner.start(

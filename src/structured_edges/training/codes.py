@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import U, kernel
-from ..lanes import SIDE, board_at, dilate, filled, load, positive, set_board
-from ..leaf_shapes import label_board, label_mask
+from ..forest.label_frames import label_bitmask, label_mask
+from ..runtime.compiling import kernel, u64
+from ..runtime.simd import SIDE, dilate, fill_patch, load_bitmask, load_patch, mask_positive, store_bitmask
 from ..settings import Settings
-from .atlas import Atlas
-from .views import KNOWN, OBJECT, OUTLINE, SORTED
+from .augmentation import KNOWN, OBJECT, OUTLINE, SORTED
+from .patch_store import PatchStore
 
 
 class Codes(NamedTuple):
@@ -19,7 +19,7 @@ class Codes(NamedTuple):
     valid: np.ndarray
 
 
-def boards(marks: np.ndarray, frames: np.ndarray, above: int) -> np.ndarray:
+def read_bitmasks(marks: np.ndarray, frames: np.ndarray, above: int) -> np.ndarray:
     """Return where a layer of marks is above a value, in the 16×16 frames at these offsets."""
     out = np.empty((len(frames), SIDE), np.uint16)
     _boards(marks, frames, above, out)
@@ -29,19 +29,19 @@ def boards(marks: np.ndarray, frames: np.ndarray, above: int) -> np.ndarray:
 @kernel
 def _boards(marks: np.ndarray, frames: np.ndarray, above: int, out: np.ndarray) -> None:
     for i in range(len(frames)):
-        set_board(out, i, positive(load(marks, frames[i], marks.shape[1]) - filled(above)))
+        store_bitmask(out, i, mask_positive(load_patch(marks, frames[i], marks.shape[1]) - fill_patch(above)))
 
 
-def encode(atlas: Atlas, frames: np.ndarray, marks: list[np.ndarray], rng: np.random.Generator) -> Codes:
+def encode(patch_store: PatchStore, frames: np.ndarray, marks: list[np.ndarray], rng: np.random.Generator) -> Codes:
     """Return the codes of the patches whose layers of marks are the boards `marks`."""
-    settings = atlas.settings
+    settings = patch_store.settings
     if settings.code == "pairs":
-        return _pair_codes(atlas.segments, frames, marks, settings, rng)
+        return _pair_codes(patch_store.segments, frames, marks, settings, rng)
     # Outlines are thickened so that those which nearly coincide have near codes.
-    bits, valid = np.empty_like(marks[OUTLINE]), marks[KNOWN] & label_board(settings.label_size)
+    bits, valid = np.empty_like(marks[OUTLINE]), marks[KNOWN] & label_bitmask(settings.label_size)
     _thicken(marks[OUTLINE], bits)
-    if atlas.has_foreground:
-        quarter = np.tile(np.array([0x5555, 0], np.uint16), SIDE // 2) & label_board(settings.label_size)
+    if patch_store.has_foreground:
+        quarter = np.tile(np.array([0x5555, 0], np.uint16), SIDE // 2) & label_bitmask(settings.label_size)
         bits, valid = bits & ~quarter | marks[OBJECT] & quarter, valid & ~quarter | marks[SORTED] & quarter
     return Codes(bits & valid, valid)
 
@@ -49,7 +49,7 @@ def encode(atlas: Atlas, frames: np.ndarray, marks: list[np.ndarray], rng: np.ra
 @kernel
 def _thicken(outlines: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        set_board(out, i, dilate(board_at(outlines, i)))
+        store_bitmask(out, i, dilate(load_bitmask(outlines, i)))
 
 
 def _pair_codes(
@@ -61,7 +61,7 @@ def _pair_codes(
     second = (first + rng.integers(1, len(pixels), settings.code_bits)) % len(pixels)
     pairs = np.hstack([pixels[first], pixels[second]]).astype(np.uint32)
     codes = Codes(np.zeros((len(frames), SIDE), np.uint16), np.full((len(frames), SIDE), 0xFFFF, np.uint16))
-    frame = label_board(settings.label_size)
+    frame = label_bitmask(settings.label_size)
     plain = ~((marks[OUTLINE] | ~marks[KNOWN]) & frame).any(axis=1)
     _compare_pairs(segments.reshape(-1), segments.shape[1], frames, marks[KNOWN], plain, pairs, *codes)
     return codes
@@ -86,6 +86,6 @@ def _compare_pairs(
             apart, unsure = np.int64(0), np.int64(0)
             for k in range(word * SIDE, min(word * SIDE + SIDE, len(pairs))):
                 y, x, v, u = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
-                apart |= (patch[U(y * width + x)] != patch[U(v * width + u)]) << (k % SIDE)
+                apart |= (patch[u64(y * width + x)] != patch[u64(v * width + u)]) << (k % SIDE)
                 unsure |= (1 & ~(np.int64(known[i, y] >> x) | np.int64(known[i, v] >> u))) << (k % SIDE)
             bits[i, word], valid[i, word] = apart & ~unsure, ~unsure

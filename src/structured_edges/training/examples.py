@@ -7,16 +7,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..annotations import Truth, interpret, outline
+from ..annotation.ground_truth import GroundTruth, interpret_labels, mark_outlines
+from ..annotation.label_images import as_label_array, with_background
+from ..annotation.meaning import Meaning
 from ..errors import InputError
-from ..label_images import label_array, with_background
-from ..levels import Intake, learnt, levels, spread
-from ..meaning import Meaning
-from ..pixels import Source
-from ..progress import Workers
+from ..image.normalisation import InputSpec, learnt, levels, spread
+from ..image.pixels import SliceReader
+from ..image.stack import Array, Index, Stack
+from ..image.windows import Window, Zoom
+from ..runtime.workers import Workers
 from ..settings import Settings
-from ..stack import Array, Index, Stack
-from ..windows import Window, Zoom
 
 BLOCK = 1024
 """Labels are read in blocks of at most this side."""
@@ -28,18 +28,18 @@ COARSE = 32
 class Example:
     """An annotated `window` of one slice. Each person's truth covers `around`, which is a little larger."""
 
-    source: Source
+    source: SliceReader
     window: Window
     around: Window
-    truths: list[Truth]
+    truths: list[GroundTruth]
     zoom: Zoom
     """From this image's pixels to those of the forest."""
 
     def scale(self, settings: Settings) -> Zoom:
         return self.zoom[0] * settings.scale, self.zoom[1] * settings.scale
 
-    def truth(self, person: int = 0) -> Truth:
-        return self.truths[person].cut(self.window.within(self.around))
+    def truth(self, annotator: int = 0) -> GroundTruth:
+        return self.truths[annotator].cut(self.window.within(self.around))
 
     @property
     def known(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class Example:
 
     def hull(self) -> np.ndarray:
         """Return the (y, x) corners of the convex hull of what is known."""
-        rim = cv2.findNonZero(outline(np.pad(self.known, 1)).view(np.uint8))
+        rim = cv2.findNonZero(mark_outlines(np.pad(self.known, 1)).view(np.uint8))
         return cv2.convexHull(rim).reshape(-1, 2)[:, ::-1] + [self.window.top - 1, self.window.left - 1]
 
     def narrowed(self, window: Window) -> "Example":
@@ -76,44 +76,46 @@ class _Block(NamedTuple):
     slice: Index
     window: Window
     around: Window
-    truths: list[Truth]
+    truths: list[GroundTruth]
 
 
 class Annotated(NamedTuple):
     """An image, each person's labels and the mask."""
 
     stack: Stack
-    people: list[Array]
+    annotators: list[Array]
     mask: Array
     meaning: Meaning
     zoom: Zoom
 
 
-def gather(annotated: list[Annotated], intake: Intake, workers: Workers) -> tuple[list[Example], Intake]:
+def gather_examples(
+    annotated: list[Annotated], input_spec: InputSpec, workers: Workers
+) -> tuple[list[Example], InputSpec]:
     """Find the annotation, and learn the levels of the images that have any."""
 
     def read(item: Annotated) -> list[_Block]:
-        stack, people, mask, meaning, _ = item
-        mask = None if mask is None else label_array(mask, stack.shape, "mask")
-        return [block for index in stack.indices() for block in _blocks(people, mask, index, meaning, workers)]
+        stack, annotators, mask, meaning, _ = item
+        mask = None if mask is None else as_label_array(mask, stack.shape, "mask")
+        return [block for index in stack.indices() for block in _blocks(annotators, mask, index, meaning, workers)]
 
-    people = [label_array(each, item.stack.shape) for item in annotated for each in item.people]
-    plain = iter(with_background(people) if all(item.meaning.is_plain for item in annotated) else people)
-    annotated = [item._replace(people=[next(plain) for _ in item.people]) for item in annotated]
+    annotators = [as_label_array(each, item.stack.shape) for item in annotated for each in item.annotators]
+    plain = iter(with_background(annotators) if all(item.meaning.is_plain for item in annotated) else annotators)
+    annotated = [item._replace(annotators=[next(plain) for _ in item.annotators]) for item in annotated]
     found = workers.map("Reading labels", read, annotated)
     used = [(item, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
     if not any(truth.boundaries().any() for _, blocks in used for *_, truths in blocks for truth in truths):
         raise InputError("The labels show no boundary: paint at least one object, or draw along a boundary.")
-    measured = workers.map("Measuring brightness", lambda item: spread(item[0].stack, intake), used)
-    intake = learnt(intake, measured, [_background(item.stack, blocks) for item, blocks in used])
+    measured = workers.map("Measuring brightness", lambda item: spread(item[0].stack, input_spec), used)
+    input_spec = learnt(input_spec, measured, [_background(item.stack, blocks) for item, blocks in used])
     examples = []
     for ((stack, *_, zoom), blocks), statistics in zip(used, measured, strict=True):
-        stack_levels = levels(stack, intake, statistics)
+        stack_levels = levels(stack, input_spec, statistics)
         examples += [
-            Example(Source.of(stack, index, intake, stack_levels), window, around, truths, zoom)
+            Example(SliceReader.of(stack, index, input_spec, stack_levels), window, around, truths, zoom)
             for index, window, around, truths in blocks
         ]
-    return examples, intake
+    return examples, input_spec
 
 
 def _background(stack: Stack, blocks: list[_Block]) -> np.ndarray | None:
@@ -126,15 +128,15 @@ def _background(stack: Stack, blocks: list[_Block]) -> np.ndarray | None:
     return None
 
 
-def _blocks(people: list[Array], mask: Array, index: Index, meaning: Meaning, workers: Workers) -> Iterator[_Block]:
+def _blocks(annotators: list[Array], mask: Array, index: Index, meaning: Meaning, workers: Workers) -> Iterator[_Block]:
     """Yield the annotated blocks of a slice. In a stack, a slice without any paint is taken as not annotated."""
-    shape = people[0].shape
+    shape = annotators[0].shape
     blocks = list(Window.whole(shape).tiles(BLOCK, BLOCK))
 
     def read(array: Array, window: Window) -> np.ndarray:
         return np.asarray(array[(*index, *window.slices)])
 
-    if index and mask is None and not any(read(labels, block).any() for labels in people for block in blocks):
+    if index and mask is None and not any(read(labels, block).any() for labels in annotators for block in blocks):
         return
     for block in blocks:
         if workers.stop[0]:
@@ -142,11 +144,13 @@ def _blocks(people: list[Array], mask: Array, index: Index, meaning: Meaning, wo
         if mask is not None and not read(mask, block).any():
             continue
         if meaning.unpainted != "background":
-            painted = np.any([read(labels, block) != 0 for labels in people], axis=0)
+            painted = np.any([read(labels, block) != 0 for labels in annotators], axis=0)
             if not painted.any():
                 continue
             if meaning.unpainted == "unlabelled":
                 block = _bounds(painted, block).grown(4).clipped(shape)
         around = block.grown(CONTEXT).clipped(shape)
         inside = None if mask is None else read(mask, around)
-        yield _Block(index, block, around, [interpret(read(labels, around), meaning, inside) for labels in people])
+        yield _Block(
+            index, block, around, [interpret_labels(read(labels, around), meaning, inside) for labels in annotators]
+        )

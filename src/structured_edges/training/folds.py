@@ -8,11 +8,11 @@ from math import ceil
 
 import numpy as np
 
-from ..forest import FOLDS
+from ..forest.model import FOLDS
+from ..image.windows import Window
 from ..settings import Settings
-from ..windows import Window
+from .augmentation import AugmentedCrop
 from .examples import Example
-from .views import View
 
 LEAST_BOUNDARY = 400
 """With fewer working pixels of boundary than this, nothing is held out."""
@@ -42,7 +42,7 @@ class Folds:
             and settings.voting == settings.trees
         )
 
-    def held_out(self, view: View, settings: Settings) -> np.ndarray:
+    def held_out(self, view: AugmentedCrop, settings: Settings) -> np.ndarray:
         """Set bit k on the pixels in or near fold k, so that no label of a training patch reaches into it."""
         example, bits = view.example, np.zeros(view.shape, np.uint8)
         guard = ceil(settings.label_size / 2 / min(view.scale))

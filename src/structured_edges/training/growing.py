@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import helper, kernel
-from ..lanes import board_at, count, empty_board
+from ..runtime.compiling import helper, kernel
+from ..runtime.simd import count_bits, empty_bitmask, load_bitmask
 from ..settings import Settings
 from .splitting import BINS, best_split, bin_values, count_classes, read_values, sum_components
 from .targets import KMEANS, NONE, SIGNS, classify, principal_components, random_below
@@ -28,14 +28,14 @@ class Rules(NamedTuple):
     balance: float
 
 
-class Grown(NamedTuple):
+class GrownTree(NamedTuple):
     """int32 (node, 6), where children come in pairs after their parent, and the patches in the leaves' order."""
 
     nodes: np.ndarray
     order: np.ndarray
 
 
-def grow(
+def grow_tree(
     planes: np.ndarray,
     centres: np.ndarray,
     offsets: np.ndarray,
@@ -43,7 +43,7 @@ def grow(
     settings: Settings,
     rng: np.random.Generator,
     stop: np.ndarray,
-) -> Grown:
+) -> GrownTree:
     """Grow a tree on patches whose feature f is ``planes[centre + offsets[f, 0]] - planes[centre + offsets[f, 1]]``.
 
     `codes` are the bits of each patch's label and which of those are valid. Growth ends early when ``stop[0]`` is set.
@@ -66,15 +66,15 @@ def grow(
     order = np.arange(len(centres), dtype=np.uint32)
     state = rng.integers(2**63, size=1, dtype=np.uint64)
     used = _grow(planes.reshape(-1), centres, offsets, pool, *codes, rules, state, stop, nodes, order)
-    return Grown(nodes[:used].copy(), order)
+    return GrownTree(nodes[:used].copy(), order)
 
 
 @helper
 def _all_alike(bits: np.ndarray, valid: np.ndarray, members: np.ndarray) -> bool:
-    ones, zeros = empty_board(), empty_board()
+    ones, zeros = empty_bitmask(), empty_bitmask()
     for i in members:
-        ones, zeros = ones | board_at(bits, i), zeros | (board_at(valid, i) & ~board_at(bits, i))
-    return count(ones & zeros) == 0
+        ones, zeros = ones | load_bitmask(bits, i), zeros | (load_bitmask(valid, i) & ~load_bitmask(bits, i))
+    return count_bits(ones & zeros) == 0
 
 
 @kernel

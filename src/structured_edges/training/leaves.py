@@ -2,13 +2,26 @@
 
 import numpy as np
 
-from ..compiling import F, helper, kernel
-from ..forest import MAX_SEGMENTS
-from ..lanes import AREA, SIDE, add_where, board_at, count, dilate, empty_board, filled, load, set_board, store, total
-from ..leaf_maps import STEPS
-from ..leaf_shapes import label_board, label_mask
+from ..forest.label_frames import label_bitmask, label_mask
+from ..forest.mean_leaves import STEPS
+from ..forest.model import MAX_SEGMENTS
+from ..runtime.compiling import f32, helper, kernel
+from ..runtime.simd import (
+    AREA,
+    SIDE,
+    add_where,
+    count_bits,
+    dilate,
+    empty_bitmask,
+    fill_patch,
+    load_bitmask,
+    load_patch,
+    store_bitmask,
+    store_patch,
+    sum_where,
+)
 from .codes import Codes
-from .growing import CHILD, FEATURE, START, STOP, Grown
+from .growing import CHILD, FEATURE, START, STOP, GrownTree
 from .targets import mean_code
 
 SPECK = 5
@@ -19,26 +32,28 @@ DOUBT = 0.004
 """No mean leaf is surer than this, so that none can veto all the others."""
 
 
-def mean_maps(tree: Grown, marked: np.ndarray, known: np.ndarray, size: int) -> np.ndarray:
+def mean_maps(tree: GrownTree, marked: np.ndarray, known: np.ndarray, size: int) -> np.ndarray:
     """Return int8 (leaf, 16, 16): the log-odds that a patch is marked at each pixel of the label, and 0 round it."""
     sums = np.empty((2, len(tree.nodes), AREA), np.float32)
     _sum_boards(tree.nodes, tree.order, marked, sums[0])
     _sum_boards(tree.nodes, tree.order, known, sums[1])
-    _lean_on_parents(tree.nodes, F(PRIOR), sums[0], sums[1])
+    _lean_on_parents(tree.nodes, f32(PRIOR), sums[0], sums[1])
     shares = sums[0, tree.nodes[:, FEATURE] < 0].reshape(-1, SIDE, SIDE)
-    return np.rint(STEPS * np.log((shares + F(DOUBT)) / (F(1 + DOUBT) - shares)) * label_mask(size)).astype(np.int8)
+    return np.rint(STEPS * np.log((shares + f32(DOUBT)) / (f32(1 + DOUBT) - shares)) * label_mask(size)).astype(np.int8)
 
 
 @kernel
 def _sum_boards(nodes: np.ndarray, order: np.ndarray, boards: np.ndarray, out: np.ndarray) -> None:
     for node in range(len(nodes) - 1, -1, -1):
         if nodes[node, FEATURE] >= 0:
-            sums = load(out, nodes[node, CHILD] * AREA, SIDE) + load(out, (nodes[node, CHILD] + 1) * AREA, SIDE)
+            sums = load_patch(out, nodes[node, CHILD] * AREA, SIDE) + load_patch(
+                out, (nodes[node, CHILD] + 1) * AREA, SIDE
+            )
         else:
-            sums = filled(0)
+            sums = fill_patch(0)
             for i in order[nodes[node, START] : nodes[node, STOP]]:
-                sums = add_where(sums, board_at(boards, i), filled(1))
-        store(out, node * AREA, SIDE, sums)
+                sums = add_where(sums, load_bitmask(boards, i), fill_patch(1))
+        store_patch(out, node * AREA, SIDE, sums)
 
 
 @kernel
@@ -54,11 +69,11 @@ def _lean_on_parents(nodes: np.ndarray, prior: float, sums: np.ndarray, counts: 
 
 
 def medoid_masks(
-    tree: Grown, codes: Codes, segments: np.ndarray, frames: np.ndarray, size: int
+    tree: GrownTree, codes: Codes, segments: np.ndarray, frames: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each node's number of segments, which is under 2 unless it is a leaf with a boundary, and their boards."""
     numbers, masks = np.zeros(len(tree.nodes), np.uint8), np.zeros((len(tree.nodes), MAX_SEGMENTS, SIDE), np.uint16)
-    _medoids(*tree, *codes, segments, frames, label_board(size), numbers, masks)
+    _medoids(*tree, *codes, segments, frames, label_bitmask(size), numbers, masks)
     return numbers, masks
 
 
@@ -81,10 +96,10 @@ def _medoids(
             continue
         mean_code(bits, valid, members, mean)
         # The squared distance from the mean, less a constant, is the sum of this over the bits that are set.
-        cost = filled(1) - filled(2) * load(mean, 0, SIDE)
-        medoid, least = members[0], F(np.inf)
+        cost = fill_patch(1) - fill_patch(2) * load_patch(mean, 0, SIDE)
+        medoid, least = members[0], f32(np.inf)
         for i in members:
-            distance = total(cost, board_at(bits, i))
+            distance = sum_where(cost, load_bitmask(bits, i))
             if distance < least:
                 medoid, least = i, distance
         top, left = divmod(frames[medoid], segments.shape[1])
@@ -93,7 +108,7 @@ def _medoids(
 
 @helper
 def _flood(seed: object, room: object) -> object:
-    while count(dilate(seed) & room) > count(seed):
+    while count_bits(dilate(seed) & room) > count_bits(seed):
         seed = dilate(seed) & room
     return seed
 
@@ -102,9 +117,9 @@ def _flood(seed: object, room: object) -> object:
 def split_segments(patch: np.ndarray, frame: np.ndarray, out: np.ndarray) -> int:
     """Fill `out` with the boards of a patch's connected segments, specks given to their neighbours. Return how many."""
     scratch = np.empty((2, SIDE), np.uint16)
-    free, taken, n = board_at(frame, 0), empty_board(), 0
-    while count(free) and n < MAX_SEGMENTS:
-        set_board(scratch, 0, free)
+    free, taken, n = load_bitmask(frame, 0), empty_bitmask(), 0
+    while count_bits(free) and n < MAX_SEGMENTS:
+        store_bitmask(scratch, 0, free)
         y, x = 0, 0
         while not scratch[0, y] >> x & 1:
             y, x = (y + 1, 0) if x == SIDE - 1 else (y, x + 1)
@@ -112,14 +127,14 @@ def split_segments(patch: np.ndarray, frame: np.ndarray, out: np.ndarray) -> int
             scratch[0, v], scratch[1, v] = (v == y) << x, 0
             for u in range(SIDE):
                 scratch[1, v] |= (patch[v, u] == patch[y, x]) << u
-        segment = _flood(board_at(scratch, 0), board_at(scratch, 1) & free)
+        segment = _flood(load_bitmask(scratch, 0), load_bitmask(scratch, 1) & free)
         free = free & ~segment
-        if count(segment) > SPECK:
-            set_board(out, n, segment)
+        if count_bits(segment) > SPECK:
+            store_bitmask(out, n, segment)
             taken, n = taken | segment, n + 1
-    while n and count(board_at(frame, 0) & ~taken):
+    while n and count_bits(load_bitmask(frame, 0) & ~taken):
         for k in range(n):
-            more = dilate(board_at(out, k)) & board_at(frame, 0) & ~taken
-            set_board(out, k, board_at(out, k) | more)
+            more = dilate(load_bitmask(out, k)) & load_bitmask(frame, 0) & ~taken
+            store_bitmask(out, k, load_bitmask(out, k) | more)
             taken = taken | more
     return n

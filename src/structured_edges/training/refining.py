@@ -12,25 +12,25 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..compiling import F, kernel
-from ..filters import blur
-from ..forest import FOLDS, Forest
-from ..lanes import AREA, SIDE, filled, load, store
-from ..leaf_maps import STEPS, summed, to_chances, votes_a_pixel
-from ..progress import Workers
-from ..traversal import Trees
+from ..forest.mean_leaves import STEPS, apply_logistic, count_votes_per_pixel, sum_leaf_maps
+from ..forest.model import FOLDS, Forest
+from ..forest.traversal import Trees
+from ..image.filters import blur
+from ..runtime.compiling import f32, kernel
+from ..runtime.simd import AREA, SIDE, fill_patch, load_patch, store_patch
+from ..runtime.workers import Workers
+from .augmentation import AugmentedCrop, draw_crops
 from .examples import Example
 from .folds import Folds
-from .views import View, drawn_views
 
 RIM = SIDE // 2
 HELD_PIXELS = 12_000_000
 """Views are prepared in groups of this many pixels, which bounds the memory."""
-DAMPING = F(2.2)
+DAMPING = f32(2.2)
 BATCH_PIXELS, FEWEST_BATCHES = 400_000, 8
 
 
-class Lesson(NamedTuple):
+class RefinementSample(NamedTuple):
     """One view: the leaves reached, and uint8 (layer, y, x) of what they should give and how much that counts."""
 
     leaves: np.ndarray
@@ -40,7 +40,7 @@ class Lesson(NamedTuple):
     """A bit for each fold that must not learn from a pixel."""
 
 
-class Refinery:
+class LeafRefiner:
     """The views that one forest's leaves are fitted to."""
 
     def __init__(
@@ -49,17 +49,17 @@ class Refinery:
         self.forest, self.folds, self.rng, self.workers = forest, folds, rng, workers
         settings = self.settings = forest.settings
         self.views = list(
-            drawn_views(examples, settings, settings.refine_views, settings.refine_megapixels * 1e6, 0, rng)
+            draw_crops(examples, settings, settings.refine_views, settings.refine_megapixels * 1e6, 0, rng)
         )
         self.views = [self.views[i] for i in rng.permutation(len(self.views))]
         widest = max(view.shape[1] for view in self.views) + 2 * SIDE
         self.trees = Trees(forest, widest // settings.shrink + 2 * settings.patch_size + 1)
         self.pixels = sum(prod(view.shape) for view in self.views)
-        self.held: list[Lesson] = []
+        self.held: list[RefinementSample] = []
 
-    def _lesson(self, view: View) -> Lesson:
+    def _lesson(self, view: AugmentedCrop) -> RefinementSample:
         settings, trees = self.settings, self.trees
-        image = view.image((trees.looks + trees.rim) * settings.shrink + RIM)
+        image = view.image((trees.feature_radius + trees.rim) * settings.shrink + RIM)
         leaves = trees.leaves(image, trees.rim, self.forest.roots, settings.voting, settings.stride, (0, 0))
         shape = [(side - 1) * settings.stride + SIDE for side in leaves.shape[1:]]
         inner = np.s_[..., SIDE : SIDE + view.shape[0], SIDE : SIDE + view.shape[1]]
@@ -69,13 +69,13 @@ class Refinery:
             counts += view.marks(truth, 1)[1][: 2 * layers, 1:-1, 1:-1]
         wanted, weights = np.zeros((2, layers, *shape), np.uint8)
         wanted[inner] = counts[::2] * (255 / np.maximum(counts[1::2], 1))
-        weights[inner] = counts[1::2] * F(255 / len(view.example.truths)) * view.covers(view.example.window)
+        weights[inner] = counts[1::2] * f32(255 / len(view.example.truths)) * view.covers(view.example.window)
         held_out = np.zeros(shape, np.uint8)
         if self.folds:
             held_out[inner] = self.folds.held_out(view, settings)
-        return Lesson(leaves, wanted, weights, held_out)
+        return RefinementSample(leaves, wanted, weights, held_out)
 
-    def _groups(self, count: int) -> Iterator[list[Lesson]]:
+    def _groups(self, count: int) -> Iterator[list[RefinementSample]]:
         """Yield the lessons of the first `count` views. The first group is kept, as it is often the only one."""
         groups = ceil(self.pixels / HELD_PIXELS)
         for number, start in enumerate(range(0, count, size := ceil(len(self.views) / groups))):
@@ -106,22 +106,23 @@ class Refinery:
         return forest.changed(maps=np.rint(maps, out=maps).clip(-127, 127).astype(np.int8))
 
     def _step(
-        self, maps: np.ndarray, batch: list[Lesson], teams: list[tuple[slice, int]], rate: float, pace: float
+        self, maps: np.ndarray, batch: list[RefinementSample], teams: list[tuple[slice, int]], rate: float, pace: float
     ) -> None:
         """Errors are found a view a thread, and leaves moved a tree a thread, so no result depends on the threads."""
         settings, quiet = self.settings, self.workers.quiet()
 
-        def errors(job: tuple[Lesson, slice, int]) -> tuple[np.ndarray, np.ndarray]:
+        def errors(job: tuple[RefinementSample, slice, int]) -> tuple[np.ndarray, np.ndarray]:
             lesson, voters, bit = job
             leaves = np.ascontiguousarray(lesson.leaves[voters])
-            error = blur(summed(leaves, settings.stride, maps, maps.shape[1]), settings.smooth)
-            to_chances(
-                error.reshape(-1), F(settings.voting / len(leaves) / STEPS / votes_a_pixel(settings, settings.stride))
+            error = blur(sum_leaf_maps(leaves, settings.stride, maps, maps.shape[1]), settings.smooth)
+            apply_logistic(
+                error.reshape(-1),
+                f32(settings.voting / len(leaves) / STEPS / count_votes_per_pixel(settings, settings.stride)),
             )
             curvature = np.zeros(lesson.held_out.shape, np.float32)
             for layer in zip(error, lesson.wanted, lesson.weights, strict=True):
                 flat = (each.reshape(-1) for each in (*layer, lesson.held_out, curvature))
-                _errors(*flat, bit, F(settings.boundary_weight))
+                _errors(*flat, bit, f32(settings.boundary_weight))
             most = cv2.dilate(curvature, np.ones((SIDE, SIDE), np.uint8), anchor=(0, 0))
             return blur(error, settings.smooth), most[:: settings.stride, :: settings.stride].copy()
 
@@ -139,8 +140,8 @@ class Refinery:
                     error,
                     curvature,
                     curvatures,
-                    F(rate),
-                    F(pace),
+                    f32(rate),
+                    f32(pace),
                     maps.reshape(-1),
                 )
 
@@ -149,7 +150,7 @@ class Refinery:
 
 @kernel
 def _errors(
-    chances: np.ndarray,
+    probabilities: np.ndarray,
     wanted: np.ndarray,
     weights: np.ndarray,
     held_out: np.ndarray,
@@ -157,14 +158,16 @@ def _errors(
     bit: int,
     emphasis: float,
 ) -> None:
-    """Turn `chances` into the slope of the weighted log-loss, and raise `curvature` to its second derivative."""
-    for i in range(len(chances)):
-        chance, target = chances[i], F(wanted[i]) * F(1 / 255)
-        weight = F(weights[i]) * F(1 / 255) if held_out[i] & np.uint8(bit) == 0 else F(0)
-        for_it, against = weight * target * emphasis, weight * (F(1) - target)
-        chances[i] = against * chance - for_it * (F(1) - chance)
+    """Turn `probabilities` into the slope of the weighted log-loss, and raise `curvature` to its second derivative."""
+    for i in range(len(probabilities)):
+        probability, target = probabilities[i], f32(wanted[i]) * f32(1 / 255)
+        weight = f32(weights[i]) * f32(1 / 255) if held_out[i] & np.uint8(bit) == 0 else f32(0)
+        for_it, against = weight * target * emphasis, weight * (f32(1) - target)
+        probabilities[i] = against * probability - for_it * (f32(1) - probability)
         # Where the vote is confidently wrong, the curvature is small but a long step would overshoot.
-        curvature[i] = max(curvature[i], (for_it + against) * chance * (F(1) - chance), abs(chances[i]) * F(0.25))
+        curvature[i] = max(
+            curvature[i], (for_it + against) * probability * (f32(1) - probability), abs(probabilities[i]) * f32(0.25)
+        )
 
 
 @kernel
@@ -190,8 +193,8 @@ def _descend(
     for y in range(leaves.shape[0]):
         for x in range(leaves.shape[1]):
             if curvature[y, x] > 0:
-                step = filled(F(2 * STEPS) * pace * rate / (F(1) + rate * sums[leaves[y, x]] * DAMPING))
+                step = fill_patch(f32(2 * STEPS) * pace * rate / (f32(1) + rate * sums[leaves[y, x]] * DAMPING))
                 for layer in range(layers):
                     at = (leaves[y, x] * layers + layer) * AREA
-                    slope = load(error, (layer * height + y * stride) * width + x * stride, width)
-                    store(maps, at, SIDE, load(maps, at, SIDE) - step * slope)
+                    slope = load_patch(error, (layer * height + y * stride) * width + x * stride, width)
+                    store_patch(maps, at, SIDE, load_patch(maps, at, SIDE) - step * slope)

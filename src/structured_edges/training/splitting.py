@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiling import F, U, kernel
+from ..runtime.compiling import f32, kernel, u64
 
 BINS = 64
 
@@ -15,7 +15,7 @@ def read_values(
     for j in range(len(members)):
         centre = centres[members[j]]
         for f in range(len(offsets)):
-            out[j, f] = planes[U(centre + offsets[f, 0])] - planes[U(centre + offsets[f, 1])]
+            out[j, f] = planes[u64(centre + offsets[f, 0])] - planes[u64(centre + offsets[f, 1])]
 
 
 @kernel
@@ -28,19 +28,19 @@ def bin_values(values: np.ndarray, bins: int, out: np.ndarray) -> None:
             low[f], high[f] = min(low[f], values[j, f]), max(high[f], values[j, f])
     factor = np.empty(features, np.float32)
     for f in range(features):
-        factor[f] = F(bins) / F(high[f] - low[f] + 1)
+        factor[f] = f32(bins) / f32(high[f] - low[f] + 1)
     for j in range(n):
         for f in range(features):
-            out[j, f] = np.int32(F(np.int32(values[j, f] - low[f])) * factor[f]) * np.int32(features) + np.int32(f)
+            out[j, f] = np.int32(f32(np.int32(values[j, f] - low[f])) * factor[f]) * np.int32(features) + np.int32(f)
 
 
 @kernel
 def count_classes(cells: np.ndarray, classes: np.ndarray, sums: np.ndarray) -> None:
     """Fill `sums`, (1 + class, bin * feature), with the number of members and then the number of each class."""
     for j in range(len(cells)):
-        row = U(1 + classes[j])
+        row = u64(1 + classes[j])
         for f in range(cells.shape[1]):
-            sums[row, cells[j, f]] += F(1)
+            sums[row, cells[j, f]] += f32(1)
     for k in range(1, len(sums)):
         for cell in range(sums.shape[1]):
             sums[0, cell] += sums[k, cell]
@@ -51,7 +51,7 @@ def sum_components(cells: np.ndarray, components: np.ndarray, sums: np.ndarray) 
     """Fill `sums`, (1 + component, bin * feature), with the number of members and then each component's sum."""
     for k in range(len(sums)):
         for j in range(len(cells)):
-            value = components[k - 1, j] if k else F(1)
+            value = components[k - 1, j] if k else f32(1)
             for f in range(cells.shape[1]):
                 sums[k, cells[j, f]] += value
 
@@ -80,7 +80,7 @@ def best_split(sums: np.ndarray, features: int, entropy: bool, least: int) -> tu
             for cell in range(size):
                 excess = row[cell] - counts[cell] * (whole / n)
                 gains[cell] += excess * excess * n / (counts[cell] * (n - counts[cell]))
-    best, most = -1, F(1e-4)
+    best, most = -1, f32(1e-4)
     for cell in range(size):
         if gains[cell] > most and least <= counts[cell] <= n - least:
             best, most = cell, gains[cell]

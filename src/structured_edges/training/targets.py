@@ -2,8 +2,18 @@
 
 import numpy as np
 
-from ..compiling import F, U, helper, kernel
-from ..lanes import AREA, SIDE, add_where, board_at, empty_board, filled, load, store, total
+from ..runtime.compiling import f32, helper, kernel, u64
+from ..runtime.simd import (
+    AREA,
+    SIDE,
+    add_where,
+    empty_bitmask,
+    fill_patch,
+    load_bitmask,
+    load_patch,
+    store_patch,
+    sum_where,
+)
 
 SIGNS, KMEANS, NONE = range(3)
 PCA_PATCHES = 256
@@ -14,23 +24,23 @@ KMEANS_STEPS = 5
 @helper
 def random_below(state: np.ndarray, limit: int) -> np.int64:
     """Step a 64-bit linear congruential generator, and scale its upper half."""
-    state[0] = state[0] * U(6364136223846793005) + U(1442695040888963407)
-    return np.int64(((state[0] >> U(32)) * U(limit)) >> U(32))
+    state[0] = state[0] * u64(6364136223846793005) + u64(1442695040888963407)
+    return np.int64(((state[0] >> u64(32)) * u64(limit)) >> u64(32))
 
 
 @kernel
 def mean_code(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` with the share of these patches that have each bit set, among those for which it is valid."""
-    ones, seen = filled(0), filled(0)
+    ones, seen = fill_patch(0), fill_patch(0)
     for i in members:
-        ones = add_where(ones, board_at(bits, i), filled(1))
-    store(out, 0, SIDE, ones)
+        ones = add_where(ones, load_bitmask(bits, i), fill_patch(1))
+    store_patch(out, 0, SIDE, ones)
     for i in members:
-        seen = add_where(seen, board_at(valid, i), filled(1))
+        seen = add_where(seen, load_bitmask(valid, i), fill_patch(1))
     counts = np.empty(AREA, np.float32)
-    store(counts, 0, SIDE, seen)
+    store_patch(counts, 0, SIDE, seen)
     for k in range(AREA):
-        out[k] /= max(counts[k], F(1))
+        out[k] /= max(counts[k], f32(1))
 
 
 @kernel
@@ -38,12 +48,12 @@ def _project(
     bits: np.ndarray, valid: np.ndarray, members: np.ndarray, mean: np.ndarray, axis: np.ndarray, out: np.ndarray
 ) -> None:
     """Project centred codes on `axis`. A bit that is not valid counts as the mean."""
-    direction = load(axis, 0, SIDE)
+    direction = load_patch(axis, 0, SIDE)
     for j in range(len(members)):
-        out[j] = total(direction, board_at(bits, members[j]))
-    centre = direction * load(mean, 0, SIDE)
+        out[j] = sum_where(direction, load_bitmask(bits, members[j]))
+    centre = direction * load_patch(mean, 0, SIDE)
     for j in range(len(members)):
-        out[j] -= total(centre, board_at(valid, members[j]))
+        out[j] -= sum_where(centre, load_bitmask(valid, members[j]))
 
 
 @kernel
@@ -54,7 +64,7 @@ def principal_components(
     few = members[:: (len(members) + PCA_PATCHES - 1) // PCA_PATCHES].copy()
     mean, axes = np.empty(AREA, np.float32), np.empty((len(out), AREA), np.float32)
     mean_code(bits, valid, few, mean)
-    scores, everything = np.empty(len(few), np.float32), ~empty_board()
+    scores, everything = np.empty(len(few), np.float32), ~empty_bitmask()
     for c in range(len(out)):
         axis = axes[c]
         for j in range(len(few)):
@@ -62,17 +72,17 @@ def principal_components(
         for step in range(POWER_STEPS):
             if step:
                 _project(bits, valid, few, mean, axis, scores)
-            sums = filled(0)
+            sums = fill_patch(0)
             for j in range(len(few)):
-                sums = add_where(sums, board_at(valid, few[j]), filled(-scores[j]))
-            sums = sums * load(mean, 0, SIDE)
+                sums = add_where(sums, load_bitmask(valid, few[j]), fill_patch(-scores[j]))
+            sums = sums * load_patch(mean, 0, SIDE)
             for j in range(len(few)):
-                sums = add_where(sums, board_at(bits, few[j]), filled(scores[j]))
+                sums = add_where(sums, load_bitmask(bits, few[j]), fill_patch(scores[j]))
             for earlier in range(c):
-                other = load(axes, earlier * AREA, SIDE)
-                sums = sums - other * filled(total(sums * other, everything))
-            length = np.sqrt(total(sums * sums, everything))
-            store(axis, 0, SIDE, sums * filled(1 / length if length > 0.01 else 0))
+                other = load_patch(axes, earlier * AREA, SIDE)
+                sums = sums - other * fill_patch(sum_where(sums * other, everything))
+            length = np.sqrt(sum_where(sums * sums, everything))
+            store_patch(axis, 0, SIDE, sums * fill_patch(1 / length if length > 0.01 else 0))
         _project(bits, valid, members, mean, axis, out[c])
 
 

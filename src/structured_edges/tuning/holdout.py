@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..detection.detector import Detector
-from ..detection.thinning import MARGIN, thinned
-from ..evaluation.judge import Judge, thresholds
+from ..detection.thinning import MARGIN, suppress_non_maxima
+from ..evaluation.boundaries import BoundaryMatcher, space_thresholds
 from ..evaluation.scores import Scores
-from ..forest import FOLDS, Forest
-from ..progress import Workers
+from ..forest.model import FOLDS, Forest
+from ..image.windows import Window
+from ..runtime.workers import Workers
 from ..training.examples import Example
 from ..training.folds import Folds
-from ..windows import Window
 
-LEVELS = thresholds(24)
+LEVELS = space_thresholds(24)
 
 
 class Scene(NamedTuple):
@@ -23,7 +23,7 @@ class Scene(NamedTuple):
 
     example: Example
     parts: list[tuple[int, Window]]
-    judge: Judge
+    judge: BoundaryMatcher
 
 
 class Holdout:
@@ -50,8 +50,8 @@ class Holdout:
             parts = [
                 (fold, part.window.meeting(piece.window)) for fold, part in folds.parts if part.truths is example.truths
             ]
-            truths = [piece.truth(person) for person in range(len(piece.truths))]
-            judge = Judge(truths, tolerance / max(piece.zoom), workers)
+            truths = [piece.truth(annotator) for annotator in range(len(piece.truths))]
+            judge = BoundaryMatcher(truths, tolerance / max(piece.zoom), workers)
             return Scene(piece, [part for part in parts if min(part[1].shape) > 0], judge)
 
         self.scenes = workers.map("Choosing settings", scene, chosen)
@@ -85,7 +85,9 @@ class Holdout:
 
     def scores(self, forest: Forest, votes: list[np.ndarray]) -> Scores:
         def counts(job: tuple[Scene, np.ndarray]) -> np.ndarray:
-            return job[0].judge.counts(thinned(np.pad(job[1][0], MARGIN, "symmetric")), LEVELS, self.workers.quiet(1))
+            return job[0].judge.counts(
+                suppress_non_maxima(np.pad(job[1][0], MARGIN, "symmetric")), LEVELS, self.workers.quiet(1)
+            )
 
         found = self.workers.map(
             "Scoring on held-out annotation", counts, zip(self.scenes, self.maps(forest, votes), strict=True)

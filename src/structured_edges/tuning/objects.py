@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage, sparse
 
+from ..evaluation.objects import count_overlaps, score_overlaps
 from ..evaluation.scores import ObjectScores
-from ..forest import Forest
-from ..objects.hierarchy import Hierarchy
-from ..objects.scoring import overlaps, score_overlaps
+from ..forest.model import Forest
+from ..segmentation.hierarchy import Hierarchy
 from .holdout import Holdout, Scene
 
 MERGES = np.arange(1, 20) / 20
@@ -24,7 +24,7 @@ def best_merge(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> flo
     def scored(job: tuple[Scene, np.ndarray]) -> list[ObjectScores]:
         example, truth = job[0].example, job[0].example.truth()
         hierarchy = Hierarchy.of(job[1], example.scale(forest.settings), holdout.workers.quiet(1))
-        shared = overlaps(hierarchy.basins, truth.regions, truth.known)
+        shared = count_overlaps(hierarchy.basins, truth.regions, truth.known)
         scores = []
         for merge in MERGES:
             numbers = hierarchy.numbers(merge, learnt.smallest(example.zoom))

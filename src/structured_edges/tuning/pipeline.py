@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
-from ..forest import FOLDS, Forest
-from ..levels import Intake
-from ..progress import Workers
+from ..forest.model import FOLDS, Forest
+from ..image.normalisation import InputSpec
+from ..runtime.workers import Workers
 from ..settings import PRESETS, Settings
 from ..training.examples import Example
 from ..training.folds import Folds
-from ..training.pipeline import fit, grown
-from ..training.refining import Refinery
+from ..training.pipeline import fit_forest, grow_forest
+from ..training.refining import LeafRefiner
 from . import rules
 from .holdout import Holdout
 from .objects import best_merge, smallest_object
@@ -29,9 +29,9 @@ JOINT_BOUNDARY = 30_000
 """With more working pixels of boundary than this, trees do better refined all together than in their teams."""
 
 
-def tuned(
+def tune(
     examples: list[Example],
-    intake: Intake,
+    input_spec: InputSpec,
     settings: Settings,
     fixed: set[str],
     quick: bool,
@@ -46,7 +46,7 @@ def tuned(
     settings = settings.changed(scale=scales[0])
     if len(scales) > 1 and not quick and folds.enough(settings):
         holdout = Holdout(examples, folds, tolerance, TRIAL_PIXELS / scales[0] ** 2, workers)
-        settings = settings.changed(scale=_best_scale(examples, intake, settings, scales, folds, holdout, rng))
+        settings = settings.changed(scale=_best_scale(examples, input_spec, settings, scales, folds, holdout, rng))
 
     sizes_free = not fixed & {"multiscale", "scale_weights"}
     if sizes_free and rules.survives_halving(diameter, settings.scale):
@@ -54,18 +54,18 @@ def tuned(
 
     validated = folds.enough(settings)
     trees = (
-        grown(examples, intake, settings, folds, rng, workers)
+        grow_forest(examples, input_spec, settings, folds, rng, workers)
         if validated
-        else fit(examples, intake, settings, rng, workers)
+        else fit_forest(examples, input_spec, settings, rng, workers)
     )
     kind, channel = rules.boundary_look(examples, settings.scale)
     forest = trees.having(snap_to=kind, snap_channel=channel, object_size=diameter, min_size=smallest_object(areas))
     if not validated:
         return forest
-    refinery = Refinery(forest, examples, folds, rng, workers) if settings.refine else None
-    joint = refinery is not None and not quick and folds.boundary * settings.scale > JOINT_BOUNDARY
-    if refinery is not None:
-        forest = refinery.refined(forest, by_folds=True, share=0.25 if joint else 1)
+    refiner = LeafRefiner(forest, examples, folds, rng, workers) if settings.refine else None
+    joint = refiner is not None and not quick and folds.boundary * settings.scale > JOINT_BOUNDARY
+    if refiner is not None:
+        forest = refiner.refined(forest, by_folds=True, share=0.25 if joint else 1)
     holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS / settings.scale**2 / (1 + quick), workers)
     votes = holdout.votes(forest)
     if sizes_free and not quick and rules.sizes_vary(areas):
@@ -75,12 +75,12 @@ def tuned(
     forest = _scored(forest, holdout, votes, tolerance)
     if len(areas):
         forest = forest.having(merge=best_merge(forest, holdout, votes))
-    return refinery.refined(forest, by_folds=False) if refinery and joint else forest
+    return refiner.refined(forest, by_folds=False) if refiner and joint else forest
 
 
 def _best_scale(
     examples: list[Example],
-    intake: Intake,
+    input_spec: InputSpec,
     settings: Settings,
     scales: list[float],
     folds: Folds,
@@ -93,7 +93,7 @@ def _best_scale(
     )
 
     def score(scale: float) -> float:
-        forest = grown(examples, intake, trial.changed(scale=scale), folds, rng, holdout.workers)
+        forest = grow_forest(examples, input_spec, trial.changed(scale=scale), folds, rng, holdout.workers)
         return holdout.scores(forest, holdout.votes(forest)).ods + SCALE_LEAD * (scale == scales[0])
 
     return max(scales, key=score)

@@ -5,8 +5,8 @@ from math import prod
 import numpy as np
 from scipy import ndimage
 
-from ..annotations import distance_to, outline
-from ..detection import snapping
+from ..annotation.ground_truth import distance_to, mark_outlines
+from ..detection import sharpening
 from ..training.examples import Example
 
 SMALL, LARGE = 14, 60
@@ -69,15 +69,15 @@ def boundary_look(examples: list[Example], scale: float) -> tuple[str, int]:
             continue
         truth, zoom = piece.truth(), (piece.zoom[0] * scale, piece.zoom[1] * scale)
         corner = np.array([piece.window.top, piece.window.left])
-        distance = distance_to(outline(truth.regions) & truth.known | truth.lines) * max(zoom)
+        distance = distance_to(mark_outlines(truth.regions) & truth.known | truth.lines) * max(zoom)
         places = [np.argwhere(marks) for marks in (distance < 0.5, (distance > 1) & (distance < 3.1))]
         on, beside = (((each + corner + 0.5) * zoom).astype(int) for each in places)
         if not len(on) or not len(beside):
             continue
-        window = piece.window.scaled(zoom).grown(snapping.MARGIN)
+        window = piece.window.scaled(zoom).grown(sharpening.MARGIN)
         image = piece.source.working(window, zoom)
-        for look in [("step", 0), *((kind, c) for kind in snapping.KINDS[1:] for c in range(len(image)))]:
-            guide = snapping.contrast(image, *look)
+        for look in [("step", 0), *((kind, c) for kind in sharpening.KINDS[1:] for c in range(len(image)))]:
+            guide = sharpening.contrast(image, *look)
             means = [guide[tuple((each - [window.top, window.left]).T)].mean() for each in (on, beside)]
             sums[look] = sums.get(look, 0) + np.array(means) * len(on)
     # A step has a line on each side, and a line a step: but only the true kind peaks on the boundary itself.

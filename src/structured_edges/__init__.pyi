@@ -1,0 +1,37 @@
+from .annotation.entries import Entry
+from .annotation.meaning import Meaning
+from .api.batch import process
+from .api.detection import detect, nms, orientation
+from .api.evaluation import evaluate
+from .api.project import Project
+from .api.segmentation import segment
+from .api.training import train
+from .errors import Cancelled, InputError
+from .evaluation.scores import Scores
+from .files.formats import read_image
+from .forest.file import load
+from .forest.model import Forest
+from .segmentation.table import object_table
+from .settings import Settings
+
+__version__: str
+__all__ = [
+    "Cancelled",
+    "Entry",
+    "Forest",
+    "InputError",
+    "Meaning",
+    "Project",
+    "Scores",
+    "Settings",
+    "detect",
+    "evaluate",
+    "load",
+    "nms",
+    "object_table",
+    "orientation",
+    "process",
+    "read_image",
+    "segment",
+    "train",
+]

@@ -1,0 +1,1 @@
+"""Painted labels to what they say about each pixel."""

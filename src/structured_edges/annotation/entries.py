@@ -1,0 +1,45 @@
+"""What a project holds besides its forest."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..image.stack import Array, as_array
+from .meaning import Meaning
+
+
+@dataclass
+class Entry:
+    """One image of a project."""
+
+    name: str
+    image: Array | None
+    """(..., y, x, channel), or None if it was not stored and its file cannot be found."""
+    labels: Array
+    meaning: Meaning
+    complete: Array | None = None
+    """True in the areas that are fully labelled. Outside them, unpainted pixels are not labelled."""
+    pixel_size: tuple[float, ...] | None = None
+    path: str | None = None
+    """The image's file. It is read when the image is too large to store."""
+    view: dict[str, Any] = field(default_factory=dict)
+    """How a viewer showed it, as JSON."""
+
+    def parts(self) -> list[tuple[Meaning, Array | None]]:
+        """Return what the labels mean, with the mask inside which they mean that."""
+        if self.complete is None:
+            return [(self.meaning, None)]
+        inside = as_array(self.complete, "mask") != 0
+        whole = "boundary" if self.meaning.unpainted == "boundary" else "background"
+        return [
+            (replace(self.meaning, unpainted=whole), inside),
+            (replace(self.meaning, unpainted="unlabelled"), ~inside),
+        ]
+
+
+@dataclass
+class UnusedLabels:
+    """Painting that is kept with a project, and not learnt from."""
+
+    name: str
+    labels: Array
+    view: dict[str, Any] = field(default_factory=dict)

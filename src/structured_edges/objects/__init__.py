@@ -1,1 +1,0 @@
-"""From boundary and foreground maps to objects."""

@@ -1,0 +1,237 @@
+"""Two 16×16 values that kernels keep in vector registers, written in portable LLVM vector types.
+
+A *patch* is 256 float32 and has ``+``, ``-`` and ``*``. A *board* is 256 bits, stored as 16 uint16 with bit x of
+word y for pixel (y, x), and has ``&``, ``|`` and ``~``. Arrays must be contiguous; offsets count their elements.
+
+numba does not notice edits to this file when it checks its cache: delete ``__pycache__`` after one.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+SIDE = 16
+AREA = SIDE * SIDE
+LINE_BYTES = 64
+
+_INT, _WORD = ir.IntType(32), ir.IntType(16)
+_ROW, _BITMASK, _BITS = (ir.VectorType(element, SIDE) for element in (ir.FloatType(), _WORD, ir.IntType(1)))
+_PATCH = ir.ArrayType(_ROW, SIDE)
+
+
+class Lanes(types.Type):
+    """The numba type of a patch or a board."""
+
+
+PATCH, BITMASK = Lanes("patch"), Lanes("board")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, _PATCH if kind == PATCH else _BITMASK)
+
+
+def _rows(builder: Any, patch: Any) -> list[Any]:
+    return [builder.extract_value(patch, y) for y in range(SIDE)]
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    row = builder.insert_element(_ROW(None), value, _INT(0))
+    return _shuffle(builder, row, row, [0] * SIDE)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """Point at 16 elements of an array, and honour NUMBA_BOUNDSCHECK."""
+    array = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for end in (offset, builder.add(offset, offset.type(SIDE - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), SIDE)
+    return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
+
+
+def _row_pointers(context: Any, builder: Any, kind: Any, array: Any, offset: Any, stride: Any) -> list[Any]:
+    starts = (builder.add(offset, builder.mul(stride, stride.type(y))) for y in range(SIDE))
+    return [_pointer(context, builder, kind, array, start) for start in starts]
+
+
+@intrinsic
+def load_patch(_: Any, array: Any, offset: Any, stride: Any) -> Any:
+    """Read a patch from float32, uint8 or int8, with rows `stride` apart."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = [builder.load(pointer, align=1) for pointer in _row_pointers(context, builder, array, *arguments)]
+        if array.dtype != types.float32:
+            rows = [(builder.sitofp if array.dtype.signed else builder.uitofp)(row, _ROW) for row in rows]
+        return cgutils.pack_array(builder, rows)
+
+    return PATCH(array, types.intp, types.intp), build
+
+
+@intrinsic
+def store_patch(_: Any, array: Any, offset: Any, stride: Any, patch: Any) -> Any:
+    """Write a patch to float32, with rows `stride` apart."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointers = _row_pointers(context, builder, array, *arguments[:3])
+        for row, pointer in zip(_rows(builder, arguments[3]), pointers, strict=True):
+            builder.store(row, pointer, align=1)
+
+    return types.void(array, types.intp, types.intp, PATCH), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the cache line at an offset. That does no harm outside the array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte = ir.IntType(8).as_pointer()
+        start = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [builder.bitcast(start, byte), _INT(0), _INT(2), _INT(1)])  # data, to read, in level 2
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
+def fill_patch(_: Any, value: Any) -> Any:
+    """Make a patch of one value."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.pack_array(builder, [_splat(builder, arguments[0])] * SIDE)
+
+    return PATCH(types.float32), build
+
+
+@intrinsic
+def add_where(_: Any, patch: Any, bitmask: Any, addend: Any) -> Any:
+    """Return `patch`, plus `addend` on the board's pixels."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = []
+        for y, (row, more) in enumerate(zip(_rows(builder, arguments[0]), _rows(builder, arguments[2]), strict=True)):
+            bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _BITS)
+            rows.append(builder.select(bits, builder.fadd(row, more), row))
+        return cgutils.pack_array(builder, rows)
+
+    return PATCH(PATCH, BITMASK, PATCH), build
+
+
+@intrinsic
+def sum_where(_: Any, patch: Any, bitmask: Any) -> Any:
+    """Sum a patch over the board's pixels."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = [_ROW(None)] * 4
+        for y, row in enumerate(_rows(builder, arguments[0])):
+            bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _BITS)
+            sums[y % 4] = builder.select(bits, builder.fadd(sums[y % 4], row), sums[y % 4])
+        row = builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:]))
+        for half in (8, 4, 2, 1):
+            row = builder.fadd(*(_shuffle(builder, row, row, list(range(i, i + half))) for i in (0, half)))
+        return builder.extract_element(row, _INT(0))
+
+    return types.float32(PATCH, BITMASK), build
+
+
+@intrinsic
+def mask_positive(_: Any, patch: Any) -> Any:
+    """Make the board of a patch's pixels above 0."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bitmask = _BITMASK(None)
+        for y, row in enumerate(_rows(builder, arguments[0])):
+            word = builder.bitcast(builder.fcmp_ordered(">", row, _ROW(None)), _WORD)
+            bitmask = builder.insert_element(bitmask, word, _INT(y))
+        return bitmask
+
+    return BITMASK(PATCH), build
+
+
+@intrinsic
+def load_bitmask(_: Any, boards: Any, index: Any) -> Any:
+    """Read a row of an (n, 16) uint16 array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        offset = builder.mul(arguments[1], arguments[1].type(SIDE))
+        return builder.load(_pointer(context, builder, boards, arguments[0], offset), align=1)
+
+    return BITMASK(boards, types.intp), build
+
+
+@intrinsic
+def store_bitmask(_: Any, boards: Any, index: Any, bitmask: Any) -> Any:
+    """Write a row of an (n, 16) uint16 array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        offset = builder.mul(arguments[1], arguments[1].type(SIDE))
+        builder.store(arguments[2], _pointer(context, builder, boards, arguments[0], offset), align=1)
+
+    return types.void(boards, types.intp, BITMASK), build
+
+
+@intrinsic
+def empty_bitmask(_: Any) -> Any:
+    return BITMASK(), lambda *_: _BITMASK(None)
+
+
+@intrinsic
+def dilate(_: Any, bitmask: Any) -> Any:
+    """Add the 4-neighbours of a board's pixels."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (bitmask,), one = arguments, _BITMASK([1] * SIDE)
+        grown = builder.or_(bitmask, builder.or_(builder.shl(bitmask, one), builder.lshr(bitmask, one)))
+        for order in ([*range(1, SIDE + 1)], [SIDE, *range(SIDE - 1)]):
+            grown = builder.or_(grown, _shuffle(builder, bitmask, _BITMASK(None), order))
+        return grown
+
+    return BITMASK(BITMASK), build
+
+
+@intrinsic
+def count_bits(_: Any, bitmask: Any) -> Any:
+    """Count a board's pixels."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.trunc(builder.ctpop(builder.bitcast(arguments[0], ir.IntType(AREA))), ir.IntType(64))
+
+    return types.int64(BITMASK), build
+
+
+def _define(symbol: Any, kind: Lanes, operands: int, build: Callable[..., Any]) -> None:
+    def one(first: Any) -> Any:
+        return kind if first == kind else None
+
+    def two(first: Any, second: Any) -> Any:
+        return kind if first == second == kind else None
+
+    type_callable(symbol)(lambda _: one if operands == 1 else two)
+    lower_builtin(symbol, *[kind] * operands)(lambda _, builder, __, arguments: build(builder, *arguments))
+
+
+def _by_rows(instruction: Callable[..., Any]) -> Callable[..., Any]:
+    def build(builder: Any, first: Any, second: Any) -> Any:
+        pairs = zip(_rows(builder, first), _rows(builder, second), strict=True)
+        return cgutils.pack_array(builder, [instruction(builder, *pair) for pair in pairs])
+
+    return build
+
+
+_define(operator.add, PATCH, 2, _by_rows(ir.IRBuilder.fadd))
+_define(operator.sub, PATCH, 2, _by_rows(ir.IRBuilder.fsub))
+_define(operator.mul, PATCH, 2, _by_rows(ir.IRBuilder.fmul))
+_define(operator.and_, BITMASK, 2, ir.IRBuilder.and_)
+_define(operator.or_, BITMASK, 2, ir.IRBuilder.or_)
+_define(operator.invert, BITMASK, 1, lambda builder, bitmask: builder.xor(bitmask, _BITMASK([-1] * SIDE)))

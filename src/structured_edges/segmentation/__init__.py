@@ -1,0 +1,1 @@
+"""Boundary and foreground maps to objects."""

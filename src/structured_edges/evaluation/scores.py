@@ -49,6 +49,16 @@ class ObjectScores:
     """Found objects that hold most of two or more true ones."""
 
     @property
+    def missed(self) -> int:
+        """True objects that no found one matches."""
+        return self.true - self.matched
+
+    @property
+    def false(self) -> int:
+        """Found objects that match no true one."""
+        return self.found - self.matched
+
+    @property
     def f1(self) -> float:
         return 2 * self.matched / max(self.found + self.true, 1)
 

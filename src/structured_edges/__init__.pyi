@@ -11,12 +11,14 @@ from .evaluation.scores import Scores
 from .files.formats import read_image
 from .forest.file import load
 from .forest.model import Forest
+from .segmentation.corrections import CorrectedObjects, impose_annotation
 from .segmentation.table import object_table
 from .settings import Settings
 
 __version__: str
 __all__ = [
     "Cancelled",
+    "CorrectedObjects",
     "Entry",
     "Forest",
     "InputError",
@@ -26,6 +28,7 @@ __all__ = [
     "Settings",
     "detect",
     "evaluate",
+    "impose_annotation",
     "load",
     "nms",
     "object_table",

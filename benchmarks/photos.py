@@ -66,7 +66,7 @@ def paper():
     se.train(np.eye(40), np.eye(40), unpainted="background", preset="paper", trees=1)
     seconds, forest = timed(train_on_photographs, preset="paper")
     print(
-        f"Read and trained in {seconds:.0f} s, with at most {peak_gigabytes():.2f} GB; {len(forest.node_next):,} nodes"
+        f"Read and trained in {seconds:.0f} s, with at most {peak_gigabytes():.2f} GB; {len(forest.trees.node_next):,} nodes"
     )
     report(forest, ["SE", "SE+SH", "SE+MS+SH"])
 
@@ -80,7 +80,7 @@ def sweeps():
         for value in values:
             if (settings := base.changed(**{name: value})) in known:
                 continue
-            forest = first.changed(settings=settings)
+            forest = first.with_values(**{name: value})
             if name not in ("voters", "sharpen") and settings != base:
                 forest = se.train(
                     images, labels, unpainted="background", preset="paper", **{"patches": base.patches, name: value}

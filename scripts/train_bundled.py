@@ -23,7 +23,7 @@ def natural(folder):
     train, val = (read(folder / "images" / split, folder / "groundTruth" / split) for split in ("train", "val"))
     forest = se.train(train[0] + val[0], train[1] + val[1], unpainted="background", preset="photos")
     # The best threshold on the validation split, for this recipe trained without it.
-    return forest.changed(learnt=forest.learnt.changed(threshold=0.24, merge=0.3, min_size=100))
+    return forest.with_values(threshold=0.24, merge=0.3, min_size=100)
 
 
 def nuclei(folder):

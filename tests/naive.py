@@ -41,12 +41,13 @@ def hessian(plane):
 def leaf(forest, root, planes, y, x):
     """Walk one tree for the cell (y, x) of planes laid out as (y, plane, x)."""
     node = root
-    while forest.node_feature[node] >= 0:
+    while forest.trees.node_feature[node] >= 0:
         first, second = (
-            int(planes[y + dy, p, x + dx]) for p, dy, dx in forest.features[forest.node_feature[node]].tolist()
+            int(planes[y + dy, p, x + dx])
+            for p, dy, dx in forest.trees.features[forest.trees.node_feature[node]].tolist()
         )
-        node = forest.node_next[node] + (first - second >= forest.node_threshold[node])
-    return forest.node_next[node]
+        node = forest.trees.node_next[node] + (first - second >= forest.trees.node_threshold[node])
+    return forest.trees.node_next[node]
 
 
 def summed_maps(leaves, stride, maps):

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import ndimage
 
 import structured_edges as se
-from structured_edges.forest.file import digest
 
 SMALL = {"preset": "quick", "patches": 6000, "views": 4, "refine_views": 4}
 SMALL_PAPER = {"preset": "paper", "patches": 6000}
@@ -16,7 +15,7 @@ def ods(forest, image, labels, unpainted="background", tolerance=2, **options):
 
 
 def same(first, second):
-    return digest(first) == digest(second)
+    return first.digest() == second.digest()
 
 
 def central(labels, count):

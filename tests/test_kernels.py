@@ -11,12 +11,11 @@ from structured_edges.annotation.ground_truth import GroundTruth
 from structured_edges.detection import sharpening
 from structured_edges.evaluation.boundaries import BoundaryMatcher
 from structured_edges.features import channels
-from structured_edges.forest import mean_leaves
+from structured_edges.forest import mean_leaves, medoid_leaves
 from structured_edges.forest.label_frames import label_bitmask
-from structured_edges.forest.traversal import Trees
 from structured_edges.image import filters, pixels
 from structured_edges.image.components import label_components
-from structured_edges.image.normalisation import InputSpec
+from structured_edges.image.input_spec import InputSpec
 from structured_edges.runtime.workers import Workers
 from structured_edges.segmentation import watershed
 from structured_edges.segmentation.merging import order_merges
@@ -72,19 +71,19 @@ def test_the_paper_has_13_channels_and_7228_features():
         np.dstack([np.eye(40)] * 3), np.eye(40, dtype=int), unpainted="background", preset="paper", trees=1
     )
     assert channels.count_channels(forest.input_spec, forest.settings) == 13
-    assert len(forest.features) == 7228
+    assert len(forest.trees.features) == 7228
 
 
 def test_descent(any_forest, rng):
-    settings, trees = any_forest.settings, Trees(any_forest)
+    settings, trees = any_forest.settings, any_forest.layout
     image = smooth(rng, 1, 150, 170) * 4 - 1.5
-    found = trees.leaves(image, trees.rim, any_forest.roots, settings.voting, settings.stride, (0, 1))
+    found = trees.leaves(image, trees.rim, any_forest.trees.roots, settings.voting, settings.stride, (0, 1))
     planes = np.zeros((150, trees.planes, 170), np.int16)
     channels.write_planes(image, any_forest.input_spec, settings, trees.rim, planes)
     step, teams = settings.stride // settings.shrink, settings.trees // settings.voting
     assert len(np.unique(found)) > 50
     for voter, y, x in rng.integers(found.shape, size=(500, 3)).tolist():
-        root = any_forest.roots[(y + x + 1) % teams * settings.voting + voter]
+        root = any_forest.trees.roots[(y + x + 1) % teams * settings.voting + voter]
         assert found[voter, y, x] == naive.leaf(
             any_forest, root, planes, trees.feature_radius + y * step, trees.feature_radius + x * step
         )

@@ -4,14 +4,16 @@ from .api.batch import process
 from .api.detection import detect, nms, orientation
 from .api.evaluation import evaluate
 from .api.project import Project
-from .api.segmentation import segment
+from .api.segmentation import build_hierarchy, segment
 from .api.training import train
 from .errors import Cancelled, InputError
 from .evaluation.scores import Scores
 from .files.formats import read_image
-from .forest.file import load
+from .forest.loading import load
 from .forest.model import Forest
+from .image.image import Image
 from .segmentation.corrections import CorrectedObjects, impose_annotation
+from .segmentation.hierarchy import Hierarchy
 from .segmentation.table import object_table
 from .settings import Settings
 
@@ -21,11 +23,14 @@ __all__ = [
     "CorrectedObjects",
     "Entry",
     "Forest",
+    "Hierarchy",
+    "Image",
     "InputError",
     "Meaning",
     "Project",
     "Scores",
     "Settings",
+    "build_hierarchy",
     "detect",
     "evaluate",
     "impose_annotation",

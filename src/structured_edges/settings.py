@@ -28,8 +28,10 @@ def setting(default: Any, limits: Any, text: str) -> Any:
 
 def _checked(name: str, value: Any, default: Any, limits: Any) -> Any:
     if isinstance(default, tuple):
-        if not isinstance(value, tuple | list) or len(value) > 4:
-            raise InputError(f"{name} must be a list of at most 4 numbers, not {value!r}.")
+        if not isinstance(value, tuple | list) or len(value) > MAX_CHANNELS:
+            raise InputError(f"{name} must be a list of at most {MAX_CHANNELS} items, not {value!r}.")
+        if limits is str:
+            return tuple(map(str, value))
         return tuple(_checked(name, item, limits[0], limits) for item in value)
     if isinstance(limits, list):
         if not isinstance(value, Hashable) or value not in limits:
@@ -138,6 +140,8 @@ class Settings(CheckedRecord):
         super()._set(values)
         if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):
             raise InputError("stride and double_stride must be multiples of shrink, and must divide label_size.")
+        if max(len(self.gradient_blurs), len(self.hessian_blurs)) > 4:
+            raise InputError("gradient_blurs and hessian_blurs must each be a list of at most 4 numbers.")
         if len(self.scale_weights) != 3 or not any(self.scale_weights):
             raise InputError("scale_weights must be three numbers that are not all 0.")
         if self.refine and (self.leaves != "mean" or self.trees % self.voting):

@@ -20,7 +20,7 @@ import structured_edges as se
 from structured_edges import synthetic
 from structured_edges.annotation.entries import UnusedLabels
 from structured_edges.api import project as project_module
-from structured_edges.image import stack
+from structured_edges.image import arrays
 
 RELEASED = Path(__file__).parents[1] / "released"
 
@@ -48,7 +48,7 @@ def test_bundled_forests_are_small_and_have_cards(name, megabytes):
 
 @pytest.mark.parametrize("dense", [1 << 26, 10])
 def test_a_reopened_project_trains_the_same_forest(project, tmp_path, monkeypatch, dense):
-    monkeypatch.setattr(stack, "DENSE_PIXELS", dense)
+    monkeypatch.setattr(arrays, "DENSE_PIXELS", dense)
     project.save(tmp_path / "a.project")
     reopened = se.Project.load(tmp_path / "a.project")
     assert reopened.entries[0].name == "ünï <b>"
@@ -144,7 +144,7 @@ def test_foreign_newer_and_hostile_files(forest, project, tmp_path):
     newer = json.dumps({**json.loads(good["header.json"]), "version": 99})
     pickled = as_bytes(np.array([print], object))
     huge = good["roots.npy"].replace(b"(8,), }" + b" " * 12, b"(8000000000000,), }")
-    looped = as_bytes(np.where(forest.node_feature < 0, forest.node_next, 0).astype(np.int32))
+    looped = as_bytes(np.where(forest.trees.node_feature < 0, forest.trees.node_next, 0).astype(np.int32))
     cases = [
         ({"header.json": newer}, "newer"),
         ({"maps.npy": pickled}, "damaged"),

@@ -110,11 +110,12 @@ def test_choosing_channels(forest, capsys):
     tifffile.imwrite("labels.tif", LABELS)
     assert detect("a.tif", "-o", "b.tif") == detect("a.tif", "-o", "b.tif", "--channels", "3") == 1
     said = capsys.readouterr().err
-    assert all(part in said for part in ("a.tif has 3: choose among them", "no channel 3"))
+    assert all(part in said for part in ("has 3 channels: choose among them", "no channel 3"))
     assert detect("a.tif", "-o", "b.tif", "--channels", "1") == 0
     np.testing.assert_array_equal(tifffile.imread("b.tif"), se.detect(IMAGE, forest))
     assert main(["train", "a.tif", "labels.tif", "--unpainted=background", "--channels=2,1", "-o", "g", *QUICK]) == 0
-    assert same(se.load("g"), se.train(stains[[2, 1]], LABELS, unpainted="background", channel_axis=0, **SMALL))
+    library = se.train(stains, LABELS, unpainted="background", channel_axis=0, channels=[2, 1], **SMALL)
+    assert same(se.load("g"), library)
 
 
 @pytest.mark.parametrize("lazy_bytes", [1 << 28, 0])
@@ -370,7 +371,7 @@ def test_info(capsys):
     tifffile.imwrite("a.tif", FILM, imagej=True, metadata={"axes": "TZYX"})
     assert [main(["info", "a.tif"]), main(["info", "natural", "--settings"])] == [0, 0]
     said = capsys.readouterr().out
-    assert all(part in said for part in ("TZYX", "Channels: 3 RGB", "stride = 4"))
+    assert all(part in said for part in ("TZYX", "Needs 3 channels, RGB", "stride = 4"))
     os.truncate("f.forest", 1000)
     assert main(["info", "f.forest"]) == 2
     assert (

@@ -42,7 +42,7 @@ def test_a_killed_worker_changes_nothing(cluster, forest, tmp_path):
 def test_the_forest_is_one_node_of_the_graph(forest):
     edges = se.detect(da.zeros((20_000, 20_000), chunks=1000, dtype="u1") + da.arange(20_000, dtype="u1"), forest)
     graph = dask.optimize(edges)[0].dask
-    assert sum(len(cloudpickle.dumps(task)) > forest.maps.nbytes for task in dict(graph).values()) == 1
+    assert sum(len(cloudpickle.dumps(task)) > forest.leaves.maps.nbytes for task in dict(graph).values()) == 1
 
 
 def test_files_through_the_scheduler_option(cluster, forest, tmp_path, capsys):

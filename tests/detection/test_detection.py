@@ -48,7 +48,7 @@ def test_lazy_colour_stack_with_holes(small_chunks):
 
 def test_threads_change_nothing(any_forest):
     alone = se.detect(IMAGE, any_forest, multiscale=True, sharpen=2, threads=1)
-    fresh = any_forest.changed(node_next=any_forest.node_next.copy())
+    fresh = any_forest.with_values()
     with ThreadPoolExecutor(8) as pool:
         for edges in pool.map(lambda n: se.detect(IMAGE, fresh, multiscale=True, sharpen=True, threads=n), range(1, 9)):
             np.testing.assert_array_equal(edges, alone)

@@ -10,7 +10,7 @@ import structured_edges as se
 from structured_edges import synthetic
 from structured_edges.annotation.label_images import as_label_array
 from structured_edges.image.normalisation import levels, spread
-from structured_edges.image.stack import Stack
+from structured_edges.image.stack import as_stack
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -22,7 +22,7 @@ def test_one_scene_gives_the_same_edges(any_forest, form):
 
 def test_a_noisier_image_keeps_its_contrast(forest, nuclei, rng):
     noisy = nuclei[0] + rng.normal(0, 40, nuclei[0].shape)
-    stack = Stack.of(noisy)
+    stack = as_stack(noisy)
     measured, found = spread(stack, forest.input_spec), levels(stack, forest.input_spec)
     assert (found.low, found.span) == (measured.low, measured.high - measured.low)
 
@@ -44,7 +44,7 @@ def test_a_border_of_zeros_takes_no_contrast(forest, offset, border):
 @pytest.mark.parametrize("centre", [(100, 100), (0, 100)])
 def test_a_black_pore_is_no_border(forest, rng, centre):
     pore = np.hypot(*(np.indices((200, 200)) - np.reshape(centre, (2, 1, 1)))) < (20 if centre[0] else 90)
-    assert spread(Stack.of(rng.normal(180, 5, pore.shape) * ~pore), forest.input_spec).low == 0
+    assert spread(as_stack(rng.normal(180, 5, pore.shape) * ~pore), forest.input_spec).low == 0
 
 
 @pytest.mark.parametrize("name", ["forest", "paper_forest", "natural", "nuclei"])
@@ -93,7 +93,7 @@ def test_channel_layouts():
     np.testing.assert_array_equal(se.detect(rgb[..., 0], "natural"), se.detect(rgb[..., [0, 0, 0]], "natural"))
     with pytest.raises(se.InputError, match="channel_axis"):
         se.detect(np.moveaxis(rgb, -1, 0), "natural")
-    with pytest.raises(se.InputError, match=r"needs 1 channel.* has 3.*channel_axis"):
+    with pytest.raises(se.InputError, match=r"needs 1 channel.* has 3.*choose among"):
         se.detect(rgb, "nuclei")
     np.testing.assert_array_equal(se.detect(rgb[..., [0, 0, 0]], "nuclei"), se.detect(rgb[..., 0], "nuclei"))
     with pytest.raises(se.InputError, match="channel_axis=-1 if it has 5 channels"):

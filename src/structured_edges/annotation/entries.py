@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..image.stack import Array, as_array
+from ..image.arrays import Array, as_array
+from ..image.spacing import PixelSize
+from ..image.stack import as_stack
+from .annotated_image import AnnotatedImage
 from .meaning import Meaning
 
 
@@ -23,6 +26,14 @@ class Entry:
     """The image's file. It is read when the image is too large to store."""
     view: dict[str, Any] = field(default_factory=dict)
     """How a viewer showed it, as JSON."""
+
+    def annotated_images(self, pixel_size: PixelSize = None) -> list[AnnotatedImage]:
+        """Return the entry as training takes it. A `pixel_size` overrules the entry's own."""
+        annotated = []
+        for meaning, mask in self.parts():
+            stack = as_stack(self.image, -1, pixel_size=pixel_size or self.pixel_size, expected_channels=4)
+            annotated.append(AnnotatedImage(stack, [stack.arrange(self.labels)], meaning, mask))
+        return annotated
 
     def parts(self) -> list[tuple[Meaning, Array | None]]:
         """Return what the labels mean, with the mask inside which they mean that."""

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from ..errors import InputError
+from ..image.arrays import Array, as_array
 from ..image.components import label_components
-from ..image.stack import Array, as_array
 
 PHOTOGRAPH = 0.25
 """Labels in which more than this share of all pixels differ from both neighbours are a picture, not labels."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import InputError
-from ..image.stack import Array
+from ..image.arrays import Array
 
 
 def as_list(items: Any) -> list[Any]:

@@ -15,14 +15,14 @@ from ..errors import Cancelled, InputError, describe_error
 from ..files import outputs
 from ..files.formats import write_image
 from ..files.listing import Paths, as_paths, is_folder, listed, passed_over
-from ..files.picture import ZARR, format_of, stem
-from ..forest.file import digest
+from ..files.names import ZARR, format_of, stem
 from ..forest.model import Forest
 from ..image.scheduling import current_client, map_on_cluster
 from ..image.spacing import PixelSize
 from ..runtime.atomic import sweep, sync, write_atomically
 from ..runtime.workers import Progress, Workers
-from .detection import ForestLike, as_forest, detect
+from .detection import detect
+from .forests import ForestLike, as_forest
 from .reading import Reading
 
 EXTENSIONS = {"tiff": ".tif", "png": ".png", "zarr": ".ome.zarr"}
@@ -80,16 +80,15 @@ class _Recipe:
         table = self.table or (self.objects and sheet.exists() and target.exists() and _is_table(sheet))
         if table and sheet.exists() and not self.overwrite and not _is_table(sheet):
             raise InputError(f"{sheet.name} is there already: choose another output, or allow overwriting.")
-        picture = self.reading.picture_for(source, self.forest)
-        if volume := self.options.get("volume", False):
-            picture.require_volume()
-        shared: dict[str, Any] = {"channel_axis": -1, "pixel_size": picture.pixel_size, "threads": workers.threads}
+        picture = self.reading.read(source, self.forest.input_spec.channels)
+        volume = self.options.get("volume", False)
+        shared: dict[str, Any] = {"channels": self.reading.channels, "threads": workers.threads}
         if self.objects:
             from .segmentation import segment
 
-            result = segment(picture.data, self.forest, progress=workers.report, **shared, **self.options)
+            result = segment(picture, self.forest, progress=workers.report, **shared, **self.options)
         else:
-            result = detect(picture.data, self.forest, progress=workers.report, **shared, **self.options)
+            result = detect(picture, self.forest, progress=workers.report, **shared, **self.options)
         with ExitStack() as block:
             if table:
                 _write_table(
@@ -101,7 +100,7 @@ class _Recipe:
                 )
                 sync(partial)
             # The old table goes only when both files are on the disk. If we die then, its absence has the job redone.
-            write_image(target, picture.result(result), stamp, workers, [sheet] if table else [])
+            write_image(target, picture.with_result(result), stamp, workers, [sheet] if table else [])
         return True
 
 
@@ -170,7 +169,7 @@ def process(
     reading, given = Reading(channel_axis, channels, pixel_size), as_paths(inputs)
     model, workers, out = as_forest(forest), Workers(threads, progress), Path(out).expanduser()
     options = {name: value for name, value in sorted(options.items()) if value is not None}
-    identity = repr([__version__, digest(model), objects, reading, options])
+    identity = repr([__version__, model.digest(), objects, reading, options])
     recipe = _Recipe(model, objects, table, overwrite, reading, options, identity)
     jobs = _jobs(given, out, ("_objects" if objects else "_edges") + EXTENSIONS[format])
 

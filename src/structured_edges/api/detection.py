@@ -1,87 +1,72 @@
 """`detect`, `nms` and `orientation`."""
 
-import os
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Sequence
 
 from ..detection.detector import Detector
-from ..detection.pipeline import Detection, Job, Thinning, fitted
+from ..detection.pipeline import Detection, Job, Thinning, compute_box
 from ..errors import InputError
-from ..forest.file import digest, load
+from ..forest.maps import OUTPUTS
 from ..forest.model import Forest
-from ..image.normalisation import Levels, levels
+from ..image.arrays import Array, as_array, is_lazy
+from ..image.axes import NONE, ChannelAxis
+from ..image.image import Image
+from ..image.input_spec import match_channels
+from ..image.normalisation import levels
 from ..image.spacing import PixelSize, compute_zoom
-from ..image.stack import Array, Stack, as_array, is_lazy
+from ..image.stack import Channels, Stack, as_stack
 from ..runtime.workers import Progress, Workers
-from ..settings import BUNDLED
-
-ForestLike = Forest | str | os.PathLike[str]
-_bundled = lru_cache(len(BUNDLED))(load)
-
-
-def as_forest(forest: ForestLike) -> Forest:
-    if isinstance(forest, Forest):
-        return forest
-    if not isinstance(forest, str | os.PathLike):
-        raise InputError(
-            f"The forest must come from train or load, or be a file's path, not a {type(forest).__name__}."
-        )
-    if os.fspath(forest).lower().endswith(".project"):
-        from .project import Project
-
-        if (kept := Project.load(forest).forest) is None:
-            raise InputError(f"The project {os.fspath(forest)} has no forest yet: train one from it.")
-        return kept
-    return _bundled(forest) if forest in BUNDLED else load(forest)
+from .forests import ForestLike, as_forest
 
 
 def plan_detection(
-    image: Array,
+    image: Stack | Image | Array,
     forest: Forest,
     *,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
+    channels: Channels = None,
     multiscale: bool | None = None,
     sharpen: int | None = None,
-    pixel_size: PixelSize = None,
+    pixel_size: PixelSize | str = None,
     volume: bool = False,
     nms: bool = False,
     foreground: bool = False,
-    known_levels: Levels | None = None,
 ) -> tuple[Detection, Stack]:
-    """Check the options and measure the image's levels. Return the job, and the stack that it works on."""
+    """Check the options and measure the image's brightness. Return the job, and the stack that it works on."""
     settings = forest.settings.overruled(multiscale=multiscale, sharpen=sharpen)
-    stack = fitted(image, forest, channel_axis)
-    if volume and len(stack.shape) < 3:
-        raise InputError(f"A volume needs z, y and x axes, but the image has shape {stack.shape}.")
-    z, y, x = compute_zoom(pixel_size, forest.learnt.pixel_size, volume)
-    detector = Detector(forest, (y, x), settings.multiscale, settings.sharpen, bool(nms), foreground)
-    return Detection(
-        detector, known_levels or levels(stack, forest.input_spec), stack.shape, z if volume else None
-    ), stack
+    stack = as_stack(image, channel_axis, channels, pixel_size, forest.input_spec.channels)
+    stack = match_channels(stack, forest.input_spec)
+    if volume:
+        stack.require_volume()
+    zoom_z, zoom_y, zoom_x = compute_zoom(stack.pixel_size, forest.learnt.pixel_size, volume)
+    detector = Detector(forest, (zoom_y, zoom_x), settings.multiscale, settings.sharpen, bool(nms), foreground)
+    detection = Detection(detector, levels(stack, forest.input_spec), stack.shape, zoom_z if volume else None)
+    return detection, stack
 
 
-def run(job: Job, stack: Stack, workers: Workers) -> Array:
-    """Return the (layer, ..., y, x) result of a job on a whole stack, lazily if that is lazy."""
-    if not is_lazy(stack.data):
-        return job(stack.data, stack.box, stack.box, workers)
-    from ..detection.lazy import build_lazy_result
+def _run(job: Job, stack: Stack, region: Sequence[slice] | None, workers: Workers) -> Array:
+    """Return the last layer of a job's result. That is lazy for the whole of a lazy stack."""
+    if region is None and is_lazy(stack.data):
+        from ..detection.lazy import build_lazy_result  # dask is slow to import
 
-    identity = job
-    if isinstance(job, Detection):  # hashing the arrays is quicker than the pickling that dask would do
-        identity = replace(job, detector=replace(job.detector, forest=digest(job.detector.forest)))  # type: ignore[arg-type]
-    return build_lazy_result(job, stack.data, identity)
+        layers = build_lazy_result(job, stack.data, job)
+    else:
+        layers = compute_box(job, stack, stack.box_of(region), workers)
+    return stack.restore(layers[-1])
 
 
 def detect(
-    image: Array,
+    image: Image | Array,
     forest: ForestLike,
     *,
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
+    channels: Channels = None,
     multiscale: bool | None = None,
     sharpen: int | None = None,
     nms: bool = False,
-    pixel_size: PixelSize = None,
+    pixel_size: PixelSize | str = None,
     volume: bool = False,
+    output: str = "boundary",
+    region: Sequence[slice] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Array:
@@ -89,62 +74,168 @@ def detect(
 
     Parameters
     ----------
-    image
-        A numpy, dask or zarr array of any real dtype. The last two axes that are not channels are y and x, and any
-        before them are slices.
-    forest
-        A forest, the path of one, or ``"natural"`` or ``"nuclei"``.
-    channel_axis
-        The axis of the channels. Without it, a last axis of 3 or 4 is RGB or RGBA.
-    multiscale
-        Also look at half and double size, and average by the forest's `scale_weights`.
-        None takes the forest's own setting.
-    sharpen
-        0, 1 or 2 (True is 2) steps that pull edges onto the image's own detail. None takes the forest's own setting.
-    nms
+    image : Image or array
+        A numpy, dask or zarr array of any real dtype. Unless it is an `Image` that declares its axes, the last two
+        axes that are not channels are y and x, and any before them are slices.
+    forest : Forest or str or path
+        A forest, the path of a forest or project, or ``"natural"`` or ``"nuclei"``.
+    channel_axis : int or "none", optional
+        The axis of the channels. By default, the one that the image declares, or else a last axis of 3 or 4.
+    channels : int or str or list of these, optional
+        The channels to use, by name or by number from 0. By default they are found by the names, or else by the
+        numbers, that they had in training.
+    multiscale : bool, optional
+        Also look at half and double size, and average by the forest's `scale_weights`. By default, as the forest says.
+    sharpen : {0, 1, 2}, optional
+        Steps that pull edges onto the image's own detail; True is 2. By default, as the forest says.
+    nms : bool, optional
         Thin the edges, as `nms` does.
-    pixel_size
-        In micrometres: one number, (y, x) or (z, y, x). If the forest knows its own, the image is resized to match.
-    volume
-        Treat the last axis of slices as z, and join the edges found in all three directions.
-    threads
+    pixel_size : float or tuple of float or "none", optional
+        In micrometres: one number, (y, x) or (z, y, x). By default, what the image declares. If the forest knows its
+        own pixel size, the image is resized to match, and the result is resized back.
+    volume : bool, optional
+        Work in 3D. The z axis is the one that the image declares, or else its last axis of slices.
+    output : {"boundary", "foreground"}, optional
+        Edge strength, or the probability that a pixel lies inside an object.
+    region : tuple of slice, optional
+        Compute only this part of the result, now, with one slice for each axis but the channels.
+    threads : int, optional
         How many to use; all cores by default. A lazy result is computed by dask's scheduler instead.
-    progress
+    progress : callable, optional
         Called as ``progress(stage, done, total)``. Raise `Cancelled` from it to stop.
 
     Returns
     -------
-    float32 in [0, 1], with the image's shape less the channel axis. It is a dask array if the image is dask or zarr.
+    array of float32
+        Values from 0 to 1, with the image's shape less the channel axis. It is a dask array if the image is lazy and
+        no `region` is given.
+
+    Raises
+    ------
+    InputError
+        If the image does not fit the forest, or an option is beyond its limits.
+
+    References
+    ----------
+    P. Dollár and C. L. Zitnick, "Fast Edge Detection Using Structured Forests", IEEE TPAMI, 2015.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> from structured_edges import synthetic
+    >>> image, _ = synthetic.nuclei((96, 96))
+    >>> edges = se.detect(image, "nuclei")
+    >>> part = se.detect(image, "nuclei", region=np.s_[10:40, 20:60])
+    >>> np.array_equal(part, edges[10:40, 20:60])
+    True
     """
     workers = Workers(threads, progress)
-    job, stack = plan_detection(
+    forest = as_forest(forest)
+    if output not in OUTPUTS:
+        raise InputError(f"output must be one of {', '.join(map(repr, OUTPUTS))}, not {output!r}.")
+    if output not in forest.leaves.outputs:
+        raise InputError("This forest knows no foreground: train it on objects with background round them.")
+    if nms and output != "boundary":
+        raise InputError("Only edges can be thinned, so nms does not go with output='foreground'.")
+    detection, stack = plan_detection(
         image,
-        as_forest(forest),
+        forest,
         channel_axis=channel_axis,
+        channels=channels,
         multiscale=multiscale,
         sharpen=sharpen,
         pixel_size=pixel_size,
         volume=volume,
         nms=nms,
+        foreground=output == "foreground",
     )
-    return run(job, stack, workers)[0]
+    return _run(detection, stack, region, workers)
 
 
-def _across(edges: Array, job: Thinning, workers: Workers) -> Array:
-    edges = as_array(edges, "edge map")
-    if edges.ndim > 2 and edges.shape[-1] in (3, 4) and edges.shape[-2] > 4:
-        raise InputError(f"An edge map has one channel, but this has shape {edges.shape}, like a colour image.")
-    return run(job, Stack(edges[..., None]), workers)[0]
+def as_edge_stack(edges: Image | Array) -> Stack:
+    """Return an edge map as a stack of one channel."""
+    if isinstance(edges, Image) and "Y" in edges.axes:
+        stack = as_stack(edges)
+        shape = stack.data.shape
+        is_colour = stack.channels > 1
+    else:
+        edges = as_array(edges.data if isinstance(edges, Image) else edges, "edge map")
+        stack = as_stack(edges, NONE)
+        shape = edges.shape
+        is_colour = len(shape) > 2 and shape[-1] in (3, 4) and shape[-2] > 4
+    if is_colour:
+        raise InputError(f"An edge map has one channel, but this has shape {shape}, like a colour image.")
+    return stack
 
 
-def nms(edges: Array, *, threads: int | None = None, progress: Progress | None = None) -> Array:
-    """Thin any soft edge map: zero each pixel that has a stronger neighbour across the edge.
+def nms(
+    edges: Image | Array,
+    *,
+    region: Sequence[slice] | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Thin a soft edge map by non-maximum suppression: zero each pixel that has a stronger neighbour across the edge.
 
-    The result is float32 with the same shape and range, slice by slice, and is lazy if `edges` is.
+    Parameters
+    ----------
+    edges : Image or array
+        An edge map from any tool, or a stack of them, which is thinned slice by slice.
+    region, threads, progress
+        As in `detect`.
+
+    Returns
+    -------
+    array of float32
+        It has the shape and the range of `edges`, and is lazy if that is.
+
+    Raises
+    ------
+    InputError
+        If `edges` has several channels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> ridge = np.tile(np.exp(-np.arange(-8, 9) ** 2 / 4), (20, 1))
+    >>> np.flatnonzero(se.nms(ridge)[10] > 0.1)
+    array([8])
     """
-    return _across(edges, Thinning(), Workers(threads, progress))
+    return _run(Thinning(), as_edge_stack(edges), region, Workers(threads, progress))
 
 
-def orientation(edges: Array, *, threads: int | None = None, progress: Progress | None = None) -> Array:
-    """Return the direction across the edges of a soft map, in radians: 0 along x, π/2 along y, up to π."""
-    return _across(edges, Thinning(angles=True), Workers(threads, progress))
+def orientation(
+    edges: Image | Array,
+    *,
+    region: Sequence[slice] | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Array:
+    """Measure the direction across the edges of a soft edge map.
+
+    Parameters
+    ----------
+    edges, region, threads, progress
+        As in `nms`.
+
+    Returns
+    -------
+    array of float32
+        Radians: 0 along x, π/2 along y, and up to π.
+
+    Raises
+    ------
+    InputError
+        If `edges` has several channels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> horizontal = np.tile(np.exp(-np.arange(-8, 9) ** 2 / 4), (20, 1)).T
+    >>> round(float(se.orientation(horizontal)[8, 10]), 2)
+    1.57
+    """
+    return _run(Thinning(angles=True), as_edge_stack(edges), region, Workers(threads, progress))

@@ -11,10 +11,10 @@ from ..annotation.meaning import Meaning
 from ..errors import InputError
 from ..evaluation.boundaries import space_thresholds
 from ..evaluation.scores import ObjectScores, Scores
-from ..image.stack import Array
+from ..image.arrays import Array
 from ..runtime.workers import Progress, Workers
 from .arguments import as_list, for_each, paired
-from .detection import ForestLike, as_forest
+from .forests import ForestLike, as_forest
 from .image_evaluation import Annotation, ImageEvaluation, Row
 from .predictions import of_forest, of_maps, of_objects
 
@@ -78,7 +78,7 @@ def evaluate(
         raise InputError(f"thresholds must be a whole number from 1 to 999, not {thresholds!r}.")
     if forest is None and options:
         raise InputError(f"{min(options)} is not an option for edge maps: give a forest too.")
-    if unknown := options.keys() - {"channel_axis", "multiscale", "sharpen", "pixel_size"}:
+    if unknown := options.keys() - {"channel_axis", "channels", "multiscale", "sharpen", "pixel_size"}:
         raise InputError(f"{min(unknown)} is not an option of evaluate.")
     given = [None] * len(items) if objects is None or isinstance(objects, bool) else as_list(objects)
     names = names or [str(number) for number in range(len(items))]

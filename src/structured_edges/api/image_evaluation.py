@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..evaluation.boundaries import BoundaryMatcher
 from ..evaluation.objects import score_objects, score_volume
 from ..evaluation.scores import ObjectScores
-from ..image.stack import Array, Index
+from ..image.arrays import Array, Index
 from ..runtime.workers import Workers
 from .predictions import Predictions
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from ..annotation.ground_truth import mark_borders
 from ..annotation.label_images import as_integer_labels, is_segmentation
-from ..detection.pipeline import Thinning, compute_box
+from ..detection.pipeline import thin_edges
 from ..errors import InputError
 from ..forest.model import Forest
-from ..image.stack import Array, Index, Stack, as_array
-from ..image.windows import whole_box
+from ..image.arrays import Array, Index, as_array
 from ..runtime.workers import Workers
+from ..segmentation.segmenter import Segmenter
 from .detection import plan_detection
-from .segmentation import Segmenter
 
 
 class Predictions(NamedTuple):
@@ -24,20 +23,14 @@ class Predictions(NamedTuple):
     at: Callable[[Index, Workers], tuple[np.ndarray, np.ndarray | None]]
 
 
-def _thinned(edges: np.ndarray, workers: Workers) -> np.ndarray:
-    return compute_box(Thinning(), Stack(edges[..., None]), whole_box(edges.shape), workers)[0]
-
-
 def of_forest(image: Array, forest: Forest, objects: bool, **options: Any) -> Predictions:
-    job, stack = plan_detection(image, forest, foreground=objects and forest.has_foreground, **options)
-    segmenter = Segmenter(job, stack, stack.box)
+    detection, stack = plan_detection(image, forest, foreground=objects and forest.has_foreground, **options)
+    segmenter = Segmenter(detection, stack, stack.box)
 
     def at(index: Index, workers: Workers) -> tuple[np.ndarray, np.ndarray | None]:
-        maps = segmenter.maps((*(slice(i, i + 1) for i in index), *stack.box[len(index) :]), workers)
-        found = np.empty(maps.shape[1:], np.int32) if objects else None
-        if found is not None:
-            segmenter.hierarchy(maps, workers).draw(*forest.learnt.limits(segmenter.zoom), found, workers)
-        return _thinned(maps[0], workers), found
+        maps = segmenter.detect((*(slice(i, i + 1) for i in index), *stack.box[len(index) :]), workers)
+        found = segmenter.label_maps(maps, workers) if objects else None
+        return thin_edges(maps.boundary, workers), found
 
     return Predictions(stack.shape, at)
 
@@ -67,6 +60,6 @@ def of_maps(edges: Array, nms: bool) -> Predictions:
 
     def at(index: Index, workers: Workers) -> tuple[np.ndarray, None]:
         strengths = edges[index] if top == 1 else np.divide(edges[index], top, dtype=np.float32)
-        return _thinned(strengths, workers) if nms else strengths, None
+        return thin_edges(strengths, workers) if nms else strengths, None
 
     return Predictions(edges.shape, at)

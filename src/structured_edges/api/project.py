@@ -1,7 +1,7 @@
 """A training set with its settings and its forest, kept in one file so that work goes on another day."""
 
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from math import prod
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 from ..annotation.entries import Entry, UnusedLabels
 from ..annotation.meaning import Meaning
 from ..errors import InputError
-from ..forest import file as forest_file
 from ..forest.model import Forest
+from ..image.arrays import Array, Index, blank_labels, is_lazy
 from ..image.spacing import as_voxel_size
-from ..image.stack import Array, Index, blank_labels, is_lazy
+from ..image.stack import as_stack
 from ..image.windows import Window
 from ..runtime import archive
 from ..runtime.workers import Progress
@@ -53,23 +53,22 @@ class Project:
 
     def train(self, *, threads: int | None = None, progress: Progress | None = None, **changes: Any) -> Forest:
         """Train on the project's annotation. `changes` are further arguments of `train`."""
-        from .training import train
+        from .training import train_annotated
 
         for entry in self.entries:
             if entry.image is None:
                 raise InputError(f"The image {entry.name} is not in the project, and its file cannot be found.")
         if not self.entries:
             raise InputError("The project has no images.")
-        parts = [(entry, *part) for entry in self.entries for part in entry.parts()]
-        options: dict[str, Any] = {
-            "images": [entry.image for entry, _, _ in parts],
-            "labels": [entry.labels for entry, _, _ in parts],
-            "pixel_size": [entry.pixel_size for entry, _, _ in parts],
-            "mask": [mask for _, _, mask in parts],
-            **{item.name: [getattr(meaning, item.name) for _, meaning, _ in parts] for item in fields(Meaning)},
-            "preset": self.preset,
-        }
-        return train(channel_axis=-1, threads=threads, progress=progress, **options | self.settings | changes)
+        meaning = {each.name: changes.pop(each.name) for each in fields(Meaning) if each.name in changes}
+        pixel_size = changes.pop("pixel_size", None)
+        annotated = [
+            replace(part, meaning=replace(part.meaning, **meaning))
+            for entry in self.entries
+            for part in entry.annotated_images(pixel_size)
+        ]
+        options: dict[str, Any] = {"preset": self.preset} | self.settings | changes
+        return train_annotated(annotated, threads=threads, progress=progress, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the project. If that fails, a file already there stays as it was."""
@@ -87,7 +86,7 @@ class Project:
             spares.append(_about(spare))
         header: dict[str, Any] = {"preset": self.preset, "settings": self.settings}
         if self.forest is not None:
-            header["forest"], trees = forest_file.contents(self.forest)
+            header["forest"], trees = self.forest.contents()
             arrays |= {f"forest/{name}": array for name, array in trees.items()}
         archive.write(path, "project", VERSION, {**header, "entries": entries, "spares": spares}, arrays)
 
@@ -112,7 +111,7 @@ class Project:
             spares = header.get("spares", [])
             _check_shapes([about["shape"] for about in (*header["entries"], *spares)])
             PRESETS[header["preset"]].changed(**header["settings"])
-            forest = forest_file.rebuilt(header["forest"], folders["forest"]) if "forest" in header else None
+            forest = Forest.from_contents(header["forest"], folders["forest"]) if "forest" in header else None
             entries = [_entry(about, str(number), folders) for number, about in enumerate(header["entries"])]
             spares = [
                 UnusedLabels(
@@ -188,7 +187,7 @@ def _reopened(path: str, shape: tuple[int, ...]) -> Array | None:
     ways: list[int | str | None] = [None, "none", *(range(picture.data.ndim) if picture.data.ndim > len(shape) else ())]
     for way in ways:
         try:
-            if (data := picture.arranged(way).data).shape[:-1] == shape:
+            if (data := as_stack(picture, way).data).shape[:-1] == shape:
                 return data
         except InputError:
             continue

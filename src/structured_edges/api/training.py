@@ -1,101 +1,165 @@
 """`train`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..annotation.annotated_image import AnnotatedImage
 from ..annotation.meaning import Meaning
 from ..errors import InputError
 from ..forest.model import Forest
-from ..image.normalisation import InputSpec
-from ..image.spacing import PixelSize, as_voxel_size, compute_zoom
-from ..image.stack import Array, Stack
+from ..image.arrays import Array
+from ..image.axes import ChannelAxis
+from ..image.image import Image
+from ..image.input_spec import InputSpec, match_channels
+from ..image.spacing import PixelSize
+from ..image.stack import Channels, as_stack
 from ..runtime.workers import Progress, Workers
-from ..settings import PRESETS
-from ..training.examples import Annotated, gather_examples
+from ..settings import PRESETS, Settings
+from ..training.examples import gather_examples
 from ..training.pipeline import fit_forest
 from ..tuning.pipeline import tune
 from .arguments import for_each, paired
 
 
 def train(
-    images: Array | list[Array],
+    images: Image | Array | list[Image | Array],
     labels: Array | list[Array],
     *,
     unpainted: str | list[str],
-    channel_axis: int | None = None,
+    channel_axis: ChannelAxis = None,
+    channels: Channels = None,
     mask: Array | list[Array] | None = None,
     background_label: int | list[int | None] | None = None,
     boundary_label: int | list[int | None] | None = None,
     depth_channel: int | None = None,
-    pixel_size: PixelSize | list[PixelSize] = None,
+    pixel_size: PixelSize | str | list[PixelSize] = None,
     preset: str = "auto",
     rng: int | np.random.Generator | None = 0,
     threads: int | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Forest:
-    """Learn boundaries from annotated images.
+    """Learn boundaries and objects from annotated images.
 
     Parameters
     ----------
-    images, labels, mask
-        One array each, or lists. An item of `labels` may be a list, one array a person. Only pixels where `mask` is
-        true count, and its rim is no boundary. In a stack without a mask, slices with no paint are left out.
-    unpainted
-        What label 0 means: ``"background"`` if every object is painted, ``"boundary"`` if it is the line between
-        regions, or ``"unlabelled"`` if only some objects are painted.
-    channel_axis
-        The axis of the channels. Without it, a last axis of 3 or 4 is RGB or RGBA.
-    background_label
-        The label of strokes on what is neither an object nor a boundary. Their rim is no boundary.
-    boundary_label
+    images : Image or array, or a list of them
+        As the `image` of `detect`.
+    labels : array or list of arrays
+        A label image for each image. An item may itself be a list, with one label image for each annotator.
+    unpainted : {"background", "boundary", "unlabelled"} or list of these
+        What label 0 means: the background, if every object is painted; the lines between regions; or nothing, if only
+        some objects are painted.
+    channel_axis : int or "none", optional
+        The axis of the channels. By default, the one that each image declares, or else a last axis of 3 or 4.
+    channels : int or str or list of these, optional
+        The channels to learn from, by name or by number from 0. The forest remembers the choice.
+    mask : array or list of arrays, optional
+        Only pixels where it is true count, and its rim is no boundary. In a stack without a mask, slices with no paint
+        are left out.
+    background_label : int or list of int, optional
+        The label of strokes on the background. Their rim is no boundary.
+    boundary_label : int or list of int, optional
         The label of strokes drawn along boundaries.
-    depth_channel
+    depth_channel : int, optional
         The channel that holds depth, in which 0 and NaN are missing values.
-    pixel_size
-        In micrometres. The forest then follows a change of magnification. This, `unpainted` and the two labels may
-        each be a list, with one item an image.
-    preset
-        ``"auto"`` chooses settings for scientific images and scores itself on held-out annotation, and
-        ``"quick"`` does so with less effort. ``"photos"`` is the recipe of the bundled "natural" forest, and
-        ``"paper"`` is Dollár and Zitnick's.
-    rng
-        A seed or a generator. The same seed gives the same forest, whatever the number of threads.
+    pixel_size : float or tuple of float or "none", or a list of these, optional
+        In micrometres; by default, what each image declares. The forest then follows a change of magnification.
+    preset : {"auto", "quick", "photos", "paper"}, optional
+        ``"auto"`` chooses settings for scientific images and scores itself on held-out annotation, and ``"quick"``
+        does so with less effort. ``"photos"`` is the recipe of the bundled "natural" forest, and ``"paper"`` is Dollár
+        and Zitnick's.
+    rng : int or numpy.random.Generator, optional
+        The same seed gives the same forest, whatever the number of threads.
     threads, progress
         As in `detect`.
     **settings
         Any field of `Settings`. These are kept as given.
+
+    Returns
+    -------
+    Forest
+
+    Raises
+    ------
+    InputError
+        If the labels do not fit the images or show no boundary, or an option is beyond its limits.
+
+    Examples
+    --------
+    >>> import structured_edges as se
+    >>> from structured_edges import synthetic
+    >>> image, labels = synthetic.nuclei((128, 128))
+    >>> forest = se.train(image, labels, unpainted="background", preset="quick")
+    >>> forest.learnt.score > 0.9
+    True
     """
-    if not isinstance(preset, str) or preset not in PRESETS:
-        raise InputError(f"preset must be one of {', '.join(map(repr, PRESETS))}, not {preset!r}.")
-    chosen, workers = PRESETS[preset].changed(**settings), Workers(threads, progress)
     items = paired(images, labels, mask)
     values = {"unpainted": unpainted, "background_label": background_label, "boundary_label": boundary_label}
-    meanings = list(map(Meaning, *(for_each(value, images, name) for name, value in values.items())))
-    stacks = [Stack.of(image, channel_axis, None if depth_channel is None else 4) for image, _, _ in items]
-    counts = sorted({stack.channels for stack in stacks})
-    if len(counts) > 1:
-        raise InputError(f"The images must have the same channels, but some have {counts[0]} and some {counts[-1]}.")
-    if depth_channel is not None and depth_channel not in range(-counts[0], counts[0]):
-        raise InputError(f"depth_channel={depth_channel!r} is not among the image's {counts[0]}: check channel_axis.")
-    input_spec = InputSpec(counts[0], depth_channel=None if depth_channel is None else depth_channel % counts[0])
-    input_spec = input_spec.changed(rgb=chosen.colour == "luv" and len(input_spec.colours) == 3)
-
+    meanings = map(Meaning, *(for_each(value, images, name) for name, value in values.items()))
     sizes = for_each(pixel_size, images, "pixel_size")
-    known = sorted(size[2] for size in map(as_voxel_size, sizes) if size)
-    reference = known[(len(known) - 1) // 2] if known else None
-    annotated = [
-        Annotated(stack, annotators, inside, meaning, compute_zoom(size, reference)[1:])
-        for stack, (_, annotators, inside), meaning, size in zip(stacks, items, meanings, sizes, strict=True)
-    ]
+    expected_channels = None if depth_channel is None else 4
+
+    annotated = []
+    for (image, annotators, inside), meaning, size in zip(items, meanings, sizes, strict=True):
+        stack = as_stack(image, channel_axis, channels, size, expected_channels)
+        annotators = [stack.arrange(each) for each in annotators]
+        inside = None if inside is None else stack.arrange(inside, "mask")
+        annotated.append(AnnotatedImage(stack, annotators, meaning, inside))
+    return train_annotated(
+        annotated, depth_channel=depth_channel, preset=preset, rng=rng, threads=threads, progress=progress, **settings
+    )
+
+
+def train_annotated(
+    annotated: list[AnnotatedImage],
+    *,
+    depth_channel: int | None = None,
+    preset: str = "auto",
+    rng: int | np.random.Generator | None = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Forest:
+    """Train on images whose axes are settled. The options are those of `train`."""
+    if not isinstance(preset, str) or preset not in PRESETS:
+        raise InputError(f"preset must be one of {', '.join(map(repr, PRESETS))}, not {preset!r}.")
+    chosen = PRESETS[preset].changed(**settings)
+    workers = Workers(threads, progress)
     try:
         generator = np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise InputError(f"rng must be a seed of at least 0, or a generator, not {rng!r}.") from None
-    examples, input_spec = gather_examples(annotated, input_spec, workers)
+
+    annotated, input_spec = _align_channels(annotated, depth_channel, chosen)
+    # Images of other magnifications are resized to the middle one.
+    widths = sorted(item.stack.pixel_size[-1] for item in annotated if item.stack.pixel_size)
+    pixel_size = widths[(len(widths) - 1) // 2] if widths else None
+
+    examples, input_spec = gather_examples(annotated, input_spec, pixel_size, workers)
     if preset in ("auto", "quick"):
         forest = tune(examples, input_spec, chosen, set(settings), preset == "quick", generator, workers)
     else:
         forest = fit_forest(examples, input_spec, chosen, generator, workers)
-    return forest.having(pixel_size=reference)
+    return forest.with_values(pixel_size=pixel_size)
+
+
+def _align_channels(
+    annotated: list[AnnotatedImage], depth_channel: int | None, settings: Settings
+) -> tuple[list[AnnotatedImage], InputSpec]:
+    """Put all images' channels into the order of the first that names them. Return them, and what the forest needs."""
+    counts = sorted({item.stack.channels for item in annotated})
+    if len(counts) > 1:
+        raise InputError(f"The images must have the same channels, but some have {counts[0]} and some {counts[-1]}.")
+    reference = next((item for item in annotated if item.stack.channel_names), annotated[0])
+    input_spec = InputSpec.of(reference.stack)
+    if depth_channel is not None:
+        if depth_channel not in range(-counts[0], counts[0]):
+            raise InputError(
+                f"depth_channel={depth_channel!r} is not among the image's {counts[0]}: check channel_axis."
+            )
+        input_spec = input_spec.changed(depth_channel=depth_channel % counts[0])
+    input_spec = input_spec.changed(rgb=settings.colour == "luv" and len(input_spec.colours) == 3)
+    return [replace(item, stack=match_channels(item.stack, input_spec)) for item in annotated], input_spec

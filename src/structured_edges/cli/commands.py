@@ -11,12 +11,12 @@ from typing import Any
 
 import structured_edges as se
 
-from ..api.detection import as_forest
+from ..api.forests import as_forest
 from ..api.reading import Reading
 from ..errors import InputError
 from ..files.formats import read_image, read_labels
 from ..files.listing import paired_files
-from ..files.picture import format_of
+from ..files.names import format_of
 from ..runtime.atomic import write_atomically
 from ..runtime.workers import Progress
 from ..settings import PRESETS, UNPAINTED
@@ -80,21 +80,21 @@ def _annotated(arguments: Namespace) -> dict[str, Any]:
     if arguments.unpainted is None:
         raise InputError(f"Say what label 0 means with --unpainted: {', '.join(UNPAINTED)}.")
     pairs, reading = _pairs(arguments.images, arguments.labels), _reading(arguments)
-    pictures = [reading.picture(path, None if arguments.depth_channel is None else 4) for path, _ in pairs]
+    pictures = [reading.read(path, None if arguments.depth_channel is None else 4) for path, _ in pairs]
     labels = [read_labels(path) for _, path in pairs]
     for (image, path), picture, (first, *_) in zip(pairs, pictures, labels, strict=True):
-        if picture.data.shape[:-1] not in (first.shape, first.shape[:-1]):
+        shape = tuple(n for n, axis in zip(picture.data.shape, picture.axes, strict=True) if axis != "C")
+        if shape not in (first.shape, first.shape[:-1]):
             raise InputError(
-                f"{path.name} has shape {first.shape}, but {image.name} has {picture.data.shape[:-1]}: "
+                f"{path.name} has shape {first.shape}, but {image.name} has {shape}: "
                 "paint on the image's own grid, or give --channel-axis."
             )
     masks = _beside(pairs, arguments.images, arguments.mask, "mask")
     return {
-        "images": [picture.data for picture in pictures],
+        "images": pictures,
         "labels": labels,
-        "channel_axis": -1,
+        "channels": reading.channels,
         "mask": masks and [read() for read in masks],
-        "pixel_size": [picture.pixel_size for picture in pictures],
     }
 
 
@@ -159,12 +159,12 @@ def evaluate(arguments: Namespace) -> None:
     options |= _given(arguments, "thresholds", "nms", "threads", "multiscale", "sharpen", "volume")
     reading, forest = _reading(arguments), arguments.forest and as_forest(arguments.forest)
     if forest:
-        options |= {"forest": forest, "channel_axis": -1, "pixel_size": [reading.size_of(path) for path, _ in pairs]}
+        options |= {"forest": forest, "channels": reading.channels}
     objects = arguments.objects is True or _beside(pairs, arguments.images, arguments.objects, "objects file")
 
     def source(path: Path) -> Any:
         if forest:
-            return reading.picture_for(path, forest).data
+            return reading.read(path, forest.input_spec.channels)
         return read_image(path, labels=objects is True).data
 
     with _bar(arguments) as progress:

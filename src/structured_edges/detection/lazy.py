@@ -12,7 +12,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
-from ..image.stack import Array
+from ..image.arrays import Array
 from ..image.windows import Box, box_shape
 from ..runtime.workers import Workers
 from .pipeline import Job

@@ -8,11 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from ..errors import InputError
-from ..forest.model import Forest
+from ..image.arrays import Index, is_lazy
 from ..image.normalisation import Levels
 from ..image.pixels import SliceReader
-from ..image.stack import Array, Index, Stack, as_array, is_grey, is_lazy
+from ..image.stack import Stack
 from ..image.windows import Box, Window, box_shape, grow_box, pad_by_reflection
 from ..runtime.workers import Workers
 from . import thinning
@@ -21,30 +20,6 @@ from .detector import Detector
 Place = tuple[int | slice, ...]
 SMALLEST_TILE = 160 * 160
 """Below this many pixels, a tile's halo costs more than another thread gains."""
-
-
-def fitted(
-    image: Array, forest: Forest, channel_axis: int | None, name: str | None = None, fix: str | None = None
-) -> Stack:
-    """Arrange an image's axes and channels as the forest expects them. An error says its `name` and a `fix`."""
-    wanted, data = forest.input_spec.channels, as_array(image, "image")
-    if channel_axis is None and data.ndim > 2 and data.shape[-1] == wanted > 1:
-        channel_axis = -1
-    stack = Stack.of(data, channel_axis, wanted)
-    if stack.channels == wanted:
-        return stack
-    if wanted == 3 and stack.channels == 4 and (forest.input_spec.rgb or channel_axis in (-1, data.ndim - 1)):
-        return Stack(stack.data[..., :3])
-    if wanted == 1 and stack.channels in (3, 4) and is_grey(stack.data):
-        return Stack(stack.data[..., :1])
-    looks_like_channels = channel_axis is None and 3 in stack.shape[:-2]
-    if forest.input_spec.rgb and wanted == 3 and stack.channels == 1 and not looks_like_channels:
-        return Stack(np.broadcast_to(stack.data, (*stack.shape, 3)))
-    name = name or f"the image of shape {data.shape}"
-    raise InputError(
-        f"The forest needs {wanted} channel{'s' * (wanted > 1)}, but {name} has {stack.channels}: "
-        f"{fix or f'give the channel_axis that holds them (it is {channel_axis})'}, or use another forest."
-    )
 
 
 class Job(Protocol):
@@ -111,6 +86,14 @@ class Detection:
         return self.detector.layers
 
     @property
+    def zoom(self) -> tuple[float, ...]:
+        """The enlargement along each spatial axis that gives the pixel size of the training images."""
+        return self.detector.zoom if self.z_zoom is None else (self.z_zoom, *self.detector.zoom)
+
+    def __dask_tokenize__(self) -> tuple[object, ...]:
+        return self.detector.__dask_tokenize__(), tuple(self.levels), self.shape, self.z_zoom
+
+    @property
     def _directions(self) -> list[tuple[list[int], Detector]]:
         """For each way to slice: the order of the axes, and the detector for the last two of them."""
         *leading, y, x = axes = list(range(len(self.shape)))
@@ -153,7 +136,7 @@ class Detection:
 
         def work(index: Index, window: Window, place: Place) -> None:
             source = SliceReader(stack, index, detector.forest.input_spec, self.levels, shape, Window.of(held))
-            maps = detector.maps(source, window)
+            maps = detector.detect(source, window)
             out[place] = out[place] + maps if number else maps
 
         stage = "Detecting edges" + ("" if self.z_zoom is None else f", direction {number + 1} of 3")
@@ -182,3 +165,9 @@ class Thinning:
 
         _each_tile(held, wanted, (256, 512), work, "Thinning edges", workers)
         return out
+
+
+def thin_edges(edges: np.ndarray, workers: Workers) -> np.ndarray:
+    """Apply non-maximum suppression to each slice of an edge map in memory."""
+    stack = Stack(edges[..., None])
+    return compute_box(Thinning(), stack, stack.box, workers)[0]

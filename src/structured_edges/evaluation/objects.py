@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from ..annotation.ground_truth import GroundTruth
+from ..image.arrays import Index
 from ..image.components import label_components
-from ..image.stack import Index
 from .scores import ObjectScores
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..image.filters import HALF, ONE, QUARTER, blur, blur_flat, shrink_planes
-from ..image.normalisation import InputSpec
+from ..image.input_spec import InputSpec
 from ..runtime.compiling import f32, helper, kernel
 from ..settings import Settings
 

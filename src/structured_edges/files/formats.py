@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..image.stack import Array
+from ..image.arrays import Array
+from ..image.image import Image
 from ..runtime.atomic import write_atomically
 from ..runtime.workers import Workers
-from .picture import JPEG, PNG, TIFF, ZARR, Picture, format_of
+from .names import JPEG, PNG, TIFF, ZARR, format_of
 
 MODULES = {TIFF: "tiff", PNG: "photos", JPEG: "photos", ZARR: "ome_zarr"}
 
@@ -24,7 +25,7 @@ def _module(path: Path) -> Any:
     return import_module(f".{MODULES[kind]}", __package__)
 
 
-def _read(path: str | os.PathLike[str], function: str, *arguments: bool) -> Picture:
+def _read(path: str | os.PathLike[str], function: str, *arguments: bool) -> Image:
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {path}.")
@@ -35,12 +36,12 @@ def _read(path: str | os.PathLike[str], function: str, *arguments: bool) -> Pict
         raise InputError(f"{path.name} cannot be read: {str(error).rstrip('.') or type(error).__name__}.") from error
 
 
-def read_image(path: str | os.PathLike[str], *, labels: bool = False) -> Picture:
+def read_image(path: str | os.PathLike[str], *, labels: bool = False) -> Image:
     """Read a TIFF, PNG, JPEG or OME-Zarr image, with its axes and pixel size. `labels` keeps a palette's indices."""
     return _read(path, "read", labels)
 
 
-def read_header(path: str | os.PathLike[str]) -> Picture:
+def read_header(path: str | os.PathLike[str]) -> Image:
     """Like `read_image`, but of the data only the shape counts."""
     return _read(path, "header")
 
@@ -58,7 +59,7 @@ def read_labels(path: Path, field: str = "Segmentation") -> list[Array]:
     return [data[..., 0] if data.shape[-1] == 1 else data]
 
 
-def write_image(path: Path, picture: Picture, stamp: str, workers: Workers, outdated: Iterable[Path] = ()) -> None:
+def write_image(path: Path, picture: Image, stamp: str, workers: Workers, outdated: Iterable[Path] = ()) -> None:
     """Write a result atomically. `stamp` says what made it, and `outdated` is as in `replacing`."""
     if format_of(path) == JPEG:
         raise InputError("JPEG would change the result: write TIFF, PNG or OME-Zarr.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .picture import format_of, stem
+from .names import format_of, stem
 
 LABEL_SUFFIXES = ("cp_masks", "masks", "mask", "labels", "label", "seg", "gt")
 IMAGE_SUFFIXES = ("edges", "objects", "image", "img")

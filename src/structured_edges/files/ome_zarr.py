@@ -9,10 +9,10 @@ import zarr
 from ngff_zarr.v04.zarr_metadata import Axis, Dataset, Metadata, Scale, Translation
 
 from ..errors import InputError
+from ..image.arrays import Array, is_lazy
+from ..image.image import UNKNOWN, Image
 from ..image.scheduling import store_array
-from ..image.stack import Array, is_lazy
 from ..runtime.workers import Workers
-from .picture import UNKNOWN, Picture
 from .units import converted
 
 CHUNK = 1024
@@ -20,11 +20,11 @@ SMALLEST_LEVEL = 512
 STAMP = "software"
 
 
-def read(path: Path, _labels: bool = False) -> Picture:
+def read(path: Path, _labels: bool = False) -> Image:
     """Open the finest level lazily."""
     node = zarr.open(path.resolve(), mode="r")
     if isinstance(node, zarr.Array):
-        return Picture(_lazy(node), UNKNOWN * (node.ndim - 2) + "YX")
+        return Image(_lazy(node), UNKNOWN * node.ndim)
     multiscales = ngff_zarr.from_ome_zarr(path.resolve())
     image = multiscales.images[0]
     axes = "".join(name.upper() if name.upper() in list("TZCYX") else UNKNOWN for name in image.dims)
@@ -36,7 +36,7 @@ def read(path: Path, _labels: bool = False) -> Picture:
     bare_steps, bare_origin = (
         {name.upper(): value for name, value in values.items()} for values in (image.scale, image.translation)
     )
-    return Picture(_lazy(node[multiscales.metadata.datasets[0].path]), axes, steps, bare_origin | origin, bare_steps)
+    return Image(_lazy(node[multiscales.metadata.datasets[0].path]), axes, steps, bare_origin | origin, bare_steps)
 
 
 header = read
@@ -48,7 +48,7 @@ def _lazy(array: Array) -> Array:
     return dask.array.from_zarr(array, chunks=(*array.chunks[:-2], *sides))
 
 
-def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
+def write(path: Path, picture: Image, stamp: str, workers: Workers) -> None:
     """Write OME-Zarr 0.5 with a pyramid in y and x. Slices along unknown axes are taken as z, and then as time."""
     data, leading = picture.data, picture.axes[:-2]
     if len(leading) > 2:
@@ -97,9 +97,7 @@ def _halved(data: Array) -> Array:
     return data.map_blocks(_halve, chunks=chunks, meta=data._meta)
 
 
-def _multiscales(
-    picture: Picture, names: str, levels: list[Array], chunks: tuple[int, ...]
-) -> ngff_zarr.NgffMultiscales:
+def _multiscales(picture: Image, names: str, levels: list[Array], chunks: tuple[int, ...]) -> ngff_zarr.NgffMultiscales:
     dims = list(names.lower())
     units = [("second" if name == "T" else "micrometer") if name in picture.steps else None for name in names]
     images, datasets = [], []

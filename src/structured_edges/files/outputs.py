@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .formats import stamp_of
-from .picture import format_of, stem
+from .names import format_of, stem
 
 SOFTWARE = "structured-edges"
 

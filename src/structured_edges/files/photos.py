@@ -5,19 +5,20 @@ from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
-from PIL import Image
+import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
 from ..errors import InputError
-from ..image.stack import is_lazy
+from ..image.arrays import is_lazy
+from ..image.image import Image
 from ..runtime.workers import Workers
-from .picture import PNG, UNKNOWN, Picture, format_of
+from .names import PNG, format_of
 from .units import INCH, from_dots
 
 MOST_PIXELS = 1 << 27
 
 
-def read(path: Path, labels: bool) -> Picture:
+def read(path: Path, labels: bool) -> Image:
     """Read an image. The `labels` of a palette PNG are its indices."""
     with iio.imopen(path, "r", plugin="pillow") as file:
         about = file.metadata(index=0)
@@ -31,13 +32,12 @@ def read(path: Path, labels: bool) -> Picture:
         data = data[..., [0, 0, 0, 1]]  # transparent is unpainted
     if data.ndim == 3 and (data.shape[-1] == 2 or (about["mode"] == "P" and (data == data[..., :1]).all())):
         data = data[..., 0]  # grey with alpha, or a palette of greys
-    axes = "YX" if data.ndim == 2 else "YXC" if data.shape[-1] == 3 else f"YX{UNKNOWN}"
-    return Picture(data, axes, _steps(about))
+    return Image(data, "YXC"[: data.ndim], _steps(about), alpha=data.shape[2:] == (4,))
 
 
-def header(path: Path) -> Picture:
-    with Image.open(path) as file:
-        return Picture(np.broadcast_to(0, file.size[::-1]), "YX", _steps(file.info))
+def header(path: Path) -> Image:
+    with PIL.Image.open(path) as file:
+        return Image(np.broadcast_to(0, file.size[::-1]), "YX", _steps(file.info))
 
 
 def _steps(about: dict[Any, Any]) -> dict[str, float]:
@@ -45,7 +45,7 @@ def _steps(about: dict[Any, Any]) -> dict[str, float]:
     return from_dots(float(x), float(y), INCH)
 
 
-def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
+def write(path: Path, picture: Image, stamp: str, workers: Workers) -> None:
     """Write a 16-bit PNG. Edge strength 1 becomes 65535."""
     data = picture.data
     if data.size != data.shape[-2] * data.shape[-1] or data.size > MOST_PIXELS:

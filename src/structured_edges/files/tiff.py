@@ -10,9 +10,9 @@ import numpy as np
 import tifffile
 
 from ..errors import InputError
-from ..image.stack import Array, is_lazy
+from ..image.arrays import Array, is_lazy
+from ..image.image import UNKNOWN, Image
 from ..runtime.workers import Workers
-from .picture import UNKNOWN, Picture
 from .units import INCH, converted, from_dots
 
 LAZY_BYTES = 256 << 20
@@ -23,7 +23,7 @@ def _options(frames: bool) -> dict[str, Any]:
     return {"is_shaped": False} if frames else {}
 
 
-def read(path: Path, _labels: bool = False, pixels: bool = True, frames: bool = False) -> Picture:
+def read(path: Path, _labels: bool = False, pixels: bool = True, frames: bool = False) -> Image:
     with tifffile.TiffFile(path, **_options(frames)) as file:
         # Frames that a script saved one at a time are a series each, unless tifffile passes over its own notes.
         if not frames and file.is_shaped and len(file.series) > 1 and all(len(each.pages) == 1 for each in file.series):
@@ -39,17 +39,16 @@ def read(path: Path, _labels: bool = False, pixels: bool = True, frames: bool = 
         data = np.broadcast_to(0, series.shape)
         if pixels:
             data = _lazy(path, series, frames) if series.nbytes > LAZY_BYTES else series.asarray()
-        # RGBA has no C, so that it is read as the library reads such an array.
         rgba = axes.endswith("S") and data.shape[-1] == 4 and any(page.extrasamples)
-        axes = axes if rgba else axes.replace("S", "C")
+        axes = axes.replace("S", "C")
         if page.photometric == tifffile.PHOTOMETRIC.MINISBLACK and axes.endswith("YXC") and any(page.extrasamples):
             data, axes = (data[..., 0], axes[:-1]) if data.shape[-1] == 2 else (data, axes)
         axes = "".join(axis if axis in "TZCYX" else UNKNOWN for axis in axes)
         steps = {axis: step for axis, step in _steps(file, page).items() if axis in axes and step > 0}
-        return Picture(data, axes, steps)
+        return Image(data, axes, steps, alpha=rgba)
 
 
-def header(path: Path) -> Picture:
+def header(path: Path) -> Image:
     return read(path, pixels=False)
 
 
@@ -105,7 +104,7 @@ def _lazy(path: Path, series: Any, frames: bool) -> Array:
     return dask.array.from_array(pixels, chunks, f"tiff-{tokenize(pixels.identity)}", fancy=False, meta=meta)
 
 
-def write(path: Path, picture: Picture, stamp: str, workers: Workers) -> None:
+def write(path: Path, picture: Image, stamp: str, workers: Workers) -> None:
     """Write OME-TIFF, or a plain TIFF if the axes are not known. Labels are compressed."""
     data, steps = picture.data, picture.steps
     metadata: dict[str, Any] = {"axes": picture.axes}

@@ -1,7 +1,12 @@
 """Medoid leaves to a map of votes. Each position covers 16×16 working pixels, with a smaller label in the middle."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
 import numpy as np
 
+from ..image.filters import blur
 from ..runtime.compiling import f32, helper, kernel, u64
 from ..runtime.simd import (
     SIDE,
@@ -17,33 +22,65 @@ from ..runtime.simd import (
     store_patch,
     sum_where,
 )
+from ..settings import Settings
+from .checks import all_between, require
 from .label_frames import label_bitmask
-from .model import MAX_SEGMENTS, Forest
+
+MAX_SEGMENTS = 8
 
 
-class Masks:
-    """A forest's medoid leaves, laid out for voting."""
+@dataclass(frozen=True, eq=False)
+class MedoidLeaves:
+    """The medoid leaves of all trees. Each is the segmentation of one training patch."""
 
-    def __init__(self, forest: Forest) -> None:
-        self.frame, self.boards = label_bitmask(forest.settings.label_size), forest.boards
-        stored = forest.leaf_segments.astype(np.int32) - 1
-        self.table = np.stack([np.cumsum(stored) - stored, stored + 1], axis=1).astype(np.int32)
+    leaf_segments: np.ndarray
+    """uint8: how many segments each leaf has."""
+    boards: np.ndarray
+    """uint16 (segment, 16): the bitmasks of all but the last segment of each leaf. The field is named as in files."""
 
-    def votes(self, leaves: np.ndarray, stride: int, colours: np.ndarray, rim: int, steps: int) -> np.ndarray:
-        """Return float32 (1, y, x) counts of votes.
+    outputs: ClassVar[tuple[str, ...]] = ("boundary",)
+    has_segments: ClassVar[bool] = True
+    faintest: ClassVar[float] = 0.0
 
-        Masks are first sharpened by `steps` on `colours`, (channel, y, x), which has `rim` more pixels all round.
+    @property
+    def numbers(self) -> range:
+        """The numbers by which trees may refer to a leaf. -1 is a leaf without a boundary, which casts no vote."""
+        return range(-1, len(self.leaf_segments))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        """int32 (leaf, 2): each leaf's first bitmask, and its number of segments."""
+        stored = self.leaf_segments.astype(np.int32) - 1
+        return np.stack([np.cumsum(stored) - stored, stored + 1], axis=1).astype(np.int32)
+
+    def check(self) -> None:
+        counts = self.leaf_segments
+        require(counts.dtype == np.uint8 and self.boards.dtype == np.uint16, "array types")
+        require(counts.ndim == 1 and all_between(counts, 2, MAX_SEGMENTS), "leaves")
+        require(self.boards.shape == (int(counts.sum()) - len(counts), SIDE), "leaves")
+
+    def vote(
+        self, reached: np.ndarray, stride: int, outputs: int, image: np.ndarray, rim: int, settings: Settings
+    ) -> np.ndarray:
+        """Return float32 (1, y, x): how many of the (voter, y, x) leaves that were `reached` put a boundary there.
+
+        Each leaf's segments are first sharpened on `image`, (channel, y, x), which has `rim` more pixels all round.
         """
-        out = np.zeros((1, *((side - 1) * stride + SIDE for side in leaves.shape[1:])), np.float32)
-        _vote_masks(leaves, stride, self.table, self.boards, self.frame, colours, rim, steps, out[0])
-        return out
+        colours = blur(np.nan_to_num(image), 1) if settings.sharpen else image
+        frame = label_bitmask(settings.label_size)
+        votes = np.zeros((1, *((side - 1) * stride + SIDE for side in reached.shape[1:])), np.float32)
+        _vote_masks(reached, stride, self._table, self.boards, frame, colours, rim, settings.sharpen, votes[0])
+        return votes
+
+    def convert_votes(self, mean_votes: np.ndarray) -> None:
+        """Leave the votes as they are: the share of leaves that see a boundary is its strength."""
 
 
 @helper
 def _compare(
     colours: np.ndarray, corner: int, masks: np.ndarray, n: int, means: np.ndarray, nearer: np.ndarray
 ) -> None:
-    """Set board ``a * n + b`` of `nearer` to the pixels whose colour is nearer to segment a's mean than to b's."""
+    """Set bitmask ``a * n + b`` of `nearer` to the pixels whose colour is nearer to segment a's mean than to b's."""
     channels, height, width = colours.shape
     for a in range(n):
         mask = load_bitmask(masks, a)
@@ -71,7 +108,7 @@ def _vote_masks(
     leaves: np.ndarray,
     stride: int,
     table: np.ndarray,
-    boards: np.ndarray,
+    bitmasks: np.ndarray,
     frames: np.ndarray,
     colours: np.ndarray,
     rim: int,
@@ -96,8 +133,8 @@ def _vote_masks(
                 first, n = table[chosen[vote], 0], table[chosen[vote], 1]
                 rest = frame
                 for a in range(n - 1):
-                    store_bitmask(masks, a, load_bitmask(boards, first + a))
-                    rest = rest & ~load_bitmask(boards, first + a)
+                    store_bitmask(masks, a, load_bitmask(bitmasks, first + a))
+                    rest = rest & ~load_bitmask(bitmasks, first + a)
                 store_bitmask(masks, n - 1, rest)
                 if steps:
                     _compare(colours, (y * stride + rim) * colours.shape[2] + x * stride + rim, masks, n, means, nearer)

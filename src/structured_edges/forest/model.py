@@ -1,128 +1,242 @@
-"""A trained forest: flat arrays of fixed width, and the settings that made them."""
+"""A trained forest."""
 
+import hashlib
 import os
-from dataclasses import asdict, dataclass, field, replace
-from math import prod
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..image.normalisation import InputSpec
-from ..settings import CheckedRecord, Settings, setting
+from ..features.channels import count_planes
+from ..image.input_spec import InputSpec
+from ..image.spacing import PixelSize, as_voxel_size, compute_zoom
+from ..image.stack import describe_channels
+from ..runtime import archive
+from ..settings import Settings
+from .calibration import Calibration
+from .checks import all_between, require
+from .file import VERSION, read_records, write_records
+from .mean_leaves import MeanLeaves
+from .medoid_leaves import MedoidLeaves
+from .traversal import KernelLayout
+from .trees import Trees
 
-MAX_SEGMENTS = 8
 FOLDS = 4
-ARRAYS = {
-    "features": np.int16,
-    "roots": np.int32,
-    "node_feature": np.int32,
-    "node_threshold": np.int16,
-    "node_next": np.int32,
-    "leaf_segments": np.uint8,
-    "boards": np.uint16,
-    "maps": np.int8,
-    "curve": np.float64,
-}
-
-
-@dataclass(frozen=True)
-class Calibration(CheckedRecord):
-    """What training found out besides the trees."""
-
-    threshold: float = setting(0.3, (0.0, 1.0), "Suggested threshold for thinned edges")
-    score: float | None = setting(None, (0.0, 1.0), "F-measure on held-out annotation; None if there was too little")
-    tolerance: float | None = setting(None, (0.0, 1e4), "Distance in pixels within which that score matched edges")
-    merge: float = setting(0.3, (0.0, 1.0), "Boundaries weaker than this do not separate objects")
-    min_size: int = setting(10, (0, 2**40), "Objects of fewer pixels are dropped")
-    object_size: float | None = setting(None, (0.0, 1e9), "Median diameter of the painted objects, in pixels")
-    pixel_size: float | None = setting(None, (1e-12, 1e12), "Side of a training pixel in micrometres")
-    snap_to: str = setting("step", ["step", "dark line", "bright line"], "What the boundaries look like")
-    snap_strength: float = setting(0.2, (0.0, 10.0), "Log-odds that each step of sharpening adds on them")
-    snap_channel: int = setting(0, (0, 63), "The channel in which they show best")
-
-    def smallest(self, zoom: tuple[float, ...]) -> int:
-        """Return `min_size` for a slice or volume that is enlarged by `zoom`. A disc becomes a ball as wide."""
-        return round((self.min_size if len(zoom) == 2 else 0.75 * self.min_size**1.5) / prod(zoom))
-
-    def limits(
-        self, zoom: tuple[float, ...], merge: float | None = None, min_size: int | None = None
-    ) -> tuple[float, int]:
-        """Check the two settings of `segment`, and fill in our own for None."""
-        chosen = self.overruled(merge=merge, min_size=self.smallest(zoom) if min_size is None else min_size)
-        return chosen.merge, chosen.min_size
-
-    @staticmethod
-    def own_size(size: int, zoom: tuple[float, ...]) -> int:
-        """Undo `smallest`."""
-        own = size * prod(zoom)
-        return round(own if len(zoom) == 2 else (own / 0.75) ** (1 / 1.5))
+"""The annotation is held out in this many parts."""
+Leaves = MeanLeaves | MedoidLeaves
+LEAF_KINDS: dict[str, type[Leaves]] = {"mean": MeanLeaves, "medoid": MedoidLeaves}
 
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """A structured forest. It never changes, so threads can share it. Get one from `train` or `load`."""
+    """A structured forest. Get one from `train` or `load`. It never changes, so threads can share it.
+
+    Attributes
+    ----------
+    settings : Settings
+        How it was trained, and how it detects.
+    input_spec : InputSpec
+        The channels that it needs: their number in `channels`, and any names in `channel_names`.
+    learnt : Calibration
+        What training chose and measured, such as `threshold`, `merge`, `min_size`, `score` and `pixel_size`.
+    curve : ndarray of shape (points, 3)
+        Rows of threshold, recall and precision on held-out annotation.
+
+    Examples
+    --------
+    >>> import structured_edges as se
+    >>> forest = se.load("nuclei")
+    >>> forest.input_spec.channels
+    1
+    >>> forest.with_values(min_size=50).learnt.min_size
+    50
+    """
 
     settings: Settings
     input_spec: InputSpec
     learnt: Calibration
-    features: np.ndarray = field(repr=False)
-    """(feature, 2, 3); see `structured_edges.features`."""
-    roots: np.ndarray = field(repr=False)
-    """The first node of each tree."""
-    node_feature: np.ndarray = field(repr=False)
-    """Each node's feature, or -1 for a leaf."""
-    node_threshold: np.ndarray = field(repr=False)
-    node_next: np.ndarray = field(repr=False)
-    """The child for values under the threshold; the other follows it. A leaf has its number, or -1 if it is blank."""
-    leaf_segments: np.ndarray = field(repr=False)
-    """Medoid leaves: how many segments each has. All but the last are in `boards`, in order."""
-    boards: np.ndarray = field(repr=False)
-    """(segment, 16) bit masks."""
-    maps: np.ndarray = field(repr=False)
-    """Mean leaves: (leaf, layer, 16, 16) log-odds. Layer 0 is boundary; layer 1, if any, is foreground."""
+    trees: Trees = field(repr=False)
+    leaves: Leaves = field(repr=False)
     curve: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)), repr=False)
-    """Rows of threshold, recall and precision on held-out annotation."""
 
     @property
     def has_foreground(self) -> bool:
-        return self.maps.shape[1] > 1
+        """Whether the forest has learnt to tell objects from background, besides finding boundaries."""
+        return "foreground" in self.leaves.outputs
 
-    def changed(self, **changes: Any) -> "Forest":
-        return replace(self, **changes)
+    @cached_property
+    def layout(self) -> KernelLayout:
+        """The trees as the kernels read them."""
+        return KernelLayout(self.trees, self.input_spec, self.settings)
 
-    def having(self, **values: Any) -> "Forest":
-        """Return the same trees with other values for fields of `learnt`, or of `settings` that concern detection."""
-        learnt = {name: values.pop(name) for name in values.keys() & asdict(self.learnt).keys()}
-        return self.changed(settings=self.settings.changed(**values), learnt=self.learnt.changed(**learnt))
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the layout when the forest is sent to a cluster's workers, which can make their own."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
-    def teams(self) -> list["Forest"]:
-        """Return up to `FOLDS` forests that share out the trees. In an "auto" forest each was kept from one fold."""
-        shares = [self.roots[fold::FOLDS].copy() for fold in range(min(FOLDS, len(self.roots)))]
-        return [self.changed(roots=roots).having(trees=len(roots), voters=len(roots)) for roots in shares]
+    def with_values(self, **values: Any) -> "Forest":
+        """Return the same trees with other settings.
+
+        Parameters
+        ----------
+        **values
+            Fields of `learnt`, or fields of `settings` that concern detection, such as `multiscale`.
+
+        Returns
+        -------
+        Forest
+
+        Raises
+        ------
+        InputError
+            If a field does not exist, or a value is beyond its limits.
+        """
+        learnt = {name: values.pop(name) for name in values.keys() & vars(self.learnt).keys()}
+        return replace(self, settings=self.settings.changed(**values), learnt=self.learnt.changed(**learnt))
+
+    def fold_forests(self) -> list["Forest"]:
+        """Share the trees out among up to four smaller forests.
+
+        Returns
+        -------
+        list of Forest
+            If this forest was scored on held-out annotation, number k never saw fold k of the annotation.
+        """
+        forests = []
+        for fold in range(min(FOLDS, self.settings.trees)):
+            roots = self.trees.roots[fold::FOLDS].copy()
+            forest = replace(self, trees=self.trees._replace(roots=roots))
+            forests.append(forest.with_values(trees=len(roots), voters=len(roots)))
+        return forests
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Return what a file of this forest holds.
+
+        Returns
+        -------
+        header : dict
+            The settings, as JSON.
+        arrays : dict of str to ndarray
+        """
+        header = write_records(self.settings, self.input_spec, self.learnt)
+        leaves = {each.name: getattr(self.leaves, each.name) for each in fields(self.leaves)}
+        return header, self.trees._asdict() | leaves | {"curve": self.curve}
+
+    @classmethod
+    def from_contents(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Forest":
+        """Rebuild a forest, and check it in full.
+
+        Parameters
+        ----------
+        header, arrays : dict
+            What `contents` returns, in this or an earlier version.
+
+        Returns
+        -------
+        Forest
+
+        Raises
+        ------
+        InputError
+            If a setting or an index is beyond its limits.
+        """
+        settings, input_spec, learnt = read_records(header)
+        kind = LEAF_KINDS[settings.leaves]
+        leaves = kind(**{each.name: arrays[each.name] for each in fields(kind)})
+        leaves.check()
+        trees = Trees(*(arrays[name] for name in Trees._fields))
+        trees.check(settings, count_planes(input_spec, settings), leaves.numbers)
+        curve = arrays["curve"]
+        require(curve.dtype == np.float64 and curve.shape[1:] == (3,) and all_between(curve, 0, 1), "scores")
+        return cls(settings, input_spec, learnt, trees, leaves, curve)
+
+    def digest(self) -> str:
+        """Identify the forest.
+
+        Returns
+        -------
+        str
+            A hash that differs between forests that may give different results.
+        """
+        header, arrays = self.contents()
+        hasher = hashlib.sha256(repr(header).encode())
+        for array in arrays.values():
+            hasher.update(np.ascontiguousarray(array).data if array.size else b"")
+        return hasher.hexdigest()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the forest to `path`. If that fails, a file already there stays as it was."""
-        from .file import save
+        """Write the forest. If that fails, a file already there stays as it was.
 
-        save(self, path)
+        Parameters
+        ----------
+        path : str or path
+            By convention it ends in ``.forest``.
+
+        Raises
+        ------
+        InputError
+            If the folder does not exist, or `load` would not open the file.
+        """
+        header, arrays = self.contents()
+        self.from_contents(header, arrays)
+        archive.write(path, "forest", VERSION, header, arrays)
 
     def describe(self) -> str:
-        """Return a few lines for people."""
-        settings, learnt = self.settings, self.learnt
-        kind = ("RGB" if self.input_spec.rgb else "") + ("" if self.input_spec.depth_channel is None else " with depth")
+        """Describe the forest for people.
+
+        Returns
+        -------
+        str
+            A few lines on its size, channels, settings and held-out score.
+        """
+        settings = self.settings
+        input_spec = self.input_spec
+        channels = describe_channels(input_spec.channels, input_spec.channel_names)
+        channels += ", RGB" if input_spec.rgb else ""
+        channels += "" if input_spec.depth_channel is None else ", with depth"
+        if input_spec.chosen_channels:
+            numbers = ", ".join(map(str, input_spec.chosen_channels))
+            channels += f", chosen as {numbers} of {input_spec.available_channels}"
         lines = [
-            f"{len(self.roots)} trees, {len(self.node_feature):,} nodes, {settings.leaves} leaves",
-            f"Channels: {self.input_spec.channels} {kind}".strip(),
+            f"{settings.trees} trees, {len(self.trees.node_feature):,} nodes, {settings.leaves} leaves",
+            f"Needs {channels}",
             f"Working scale {settings.scale:.3g}, sharpen {settings.sharpen}, multiscale {settings.multiscale}",
-            f"Suggested threshold: {learnt.threshold:.2f}",
+            f"Suggested threshold: {self.learnt.threshold:.2f}",
             self.verdict(),
         ]
-        if learnt.pixel_size:
-            lines.append(f"Trained at {learnt.pixel_size:g} µm a pixel")
+        if self.learnt.pixel_size:
+            lines.append(f"Trained at {self.learnt.pixel_size:g} µm a pixel")
         return "\n".join(lines)
 
     def verdict(self) -> str:
-        """Say how good the forest was on annotation that it had not seen."""
+        """Say how good the forest was on annotation that it had not seen.
+
+        Returns
+        -------
+        str
+        """
         if self.learnt.score is None:
             return "No held-out score: there was too little annotation, or the preset does not hold any out."
         return f"Held-out score: {self.learnt.score:.2f} (F-measure within {self.learnt.tolerance:.2g} pixels)"
+
+    def describe_resizing(self, pixel_size: PixelSize) -> str | None:
+        """Say how an image is resized to match the pixel size of the training images.
+
+        Parameters
+        ----------
+        pixel_size : float or tuple of float or None
+            The image's, in micrometres.
+
+        Returns
+        -------
+        str or None
+            One sentence, or None if the image is used at its own size.
+        """
+        sizes = as_voxel_size(pixel_size)
+        _, zoom_y, zoom_x = compute_zoom(pixel_size, self.learnt.pixel_size)
+        if sizes is None or zoom_y == zoom_x == 1:
+            return None
+        own = f"{sizes[2]:.4g}" if zoom_y == zoom_x else f"{sizes[1]:.4g} × {sizes[2]:.4g}"
+        if self.learnt.pixel_size is None:
+            return f"Pixels of {own} µm were resized to be square."
+        return f"Pixels of {own} µm were resized to the {self.learnt.pixel_size:.4g} µm that the forest was trained on."

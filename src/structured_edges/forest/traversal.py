@@ -4,9 +4,12 @@ import numpy as np
 
 from ..features.channels import count_planes, write_planes
 from ..features.table import compute_offsets, measure_feature_radius
+from ..image.input_spec import InputSpec
 from ..runtime.compiling import helper, kernel, u64
+from ..runtime.memory import keep_freed_memory
 from ..runtime.simd import LINE_BYTES, prefetch
-from .model import Forest
+from ..settings import Settings
+from .trees import Trees
 
 WIDTH = 352
 """Cells in a row of planes. It is fixed so that nodes can hold ready-made offsets."""
@@ -15,20 +18,23 @@ LEAF = 1 << 16
 BATCH = 256
 
 
-class Trees:
+class KernelLayout:
     """A forest's nodes as rows of (offset, offset, threshold, child), for planes laid out as (y, plane, width)."""
 
-    def __init__(self, forest: Forest, width: int = WIDTH) -> None:
-        self.input_spec, self.settings, self.width = forest.input_spec, forest.settings, width
-        self.planes = count_planes(forest.input_spec, forest.settings)
-        self.feature_radius, self.rim = measure_feature_radius(forest.features, forest.settings)
+    def __init__(self, trees: Trees, input_spec: InputSpec, settings: Settings, width: int = WIDTH) -> None:
+        keep_freed_memory()
+        self.input_spec = input_spec
+        self.settings = settings
+        self.width = width
+        self.planes = count_planes(input_spec, settings)
+        self.feature_radius, self.rim = measure_feature_radius(trees.features, settings)
         row = self.planes * width
-        table = compute_offsets(forest.features, width, row, 1) + self.feature_radius * (row + 1)
-        leaf = forest.node_feature < 0
+        table = compute_offsets(trees.features, width, row, 1) + self.feature_radius * (row + 1)
+        leaf = trees.node_feature < 0
         self.nodes = np.empty((len(leaf), 4), np.int32)
-        self.nodes[:, :2] = np.vstack([table, [0, 0]]).astype(np.int32).take(forest.node_feature, axis=0)
-        self.nodes[:, 2] = np.where(leaf, LEAF + 1 + forest.node_next, forest.node_threshold)
-        self.nodes[:, 3] = np.where(leaf, np.arange(len(leaf)), forest.node_next)
+        self.nodes[:, :2] = np.vstack([table, [0, 0]]).astype(np.int32).take(trees.node_feature, axis=0)
+        self.nodes[:, 2] = np.where(leaf, LEAF + 1 + trees.node_next, trees.node_threshold)
+        self.nodes[:, 3] = np.where(leaf, np.arange(len(leaf)), trees.node_next)
 
     def leaves(
         self, image: np.ndarray, rim: int, roots: np.ndarray, voters: int, stride: int, first: tuple[int, int]

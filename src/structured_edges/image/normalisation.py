@@ -4,15 +4,15 @@ They are measured once for a whole stack, on a sample that depends on its shape 
 do not flicker, and a lazy array gets the levels of the same data in memory while few of its chunks are read.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from ..settings import MAX_CHANNELS, CheckedRecord, setting
-from .stack import Stack, is_lazy
+from .arrays import is_lazy
+from .input_spec import InputSpec
+from .stack import Stack
 
 SLICES = 16
 BANDS, BAND_WIDTH, BANDED_ABOVE = 6, 192, 4096
@@ -22,22 +22,6 @@ ONLY_NOISE = 8
 """A range of less than this many times the noise may hold nothing else."""
 PADDED_FRAME, PADDING_GAP, PADDING_RIM = 0.2, 2, 0.02
 """Padding covers this share of the frame, lies this many ranges below the rest, and blends into this share of that."""
-
-
-@dataclass(frozen=True)
-class InputSpec(CheckedRecord):
-    """What a forest expects of an image, and what it learnt about the levels of its training images."""
-
-    channels: int = setting(1, (1, MAX_CHANNELS), "Channels of the image, depth included")
-    rgb: bool = setting(False, [False, True], "Whether the channels, depth aside, are RGB and share their levels")
-    depth_channel: int | None = setting(None, (0, MAX_CHANNELS - 1), "The channel that holds depth")
-    contrast: float = setting(16.0, (1.0, 1000.0), "The range is never taken as less than this many times the noise")
-    resting: float = setting(0.5, (0.0, 1.0), "Where in the range the median of an empty field belongs")
-
-    @property
-    def colours(self) -> list[int]:
-        """The channels other than depth."""
-        return [channel for channel in range(self.channels) if channel != self.depth_channel]
 
 
 class Spread(NamedTuple):

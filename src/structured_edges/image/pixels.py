@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.compiling import f32, helper, kernel, u64
+from .arrays import Index
 from .filters import HALF, ONE, blur, plan_taps, resample
-from .normalisation import InputSpec, Levels
-from .stack import Index, Stack
+from .input_spec import InputSpec
+from .normalisation import Levels
+from .stack import Stack
 from .windows import Window, Zoom
 
 FILL_RADIUS = 6

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.workers import REPORT_SECONDS, Workers
-from .stack import Array
+from .arrays import Array
 
 
 def current_client() -> Any:

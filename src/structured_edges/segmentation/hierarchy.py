@@ -1,87 +1,57 @@
-"""A boundary map to objects at every level from fine to coarse. Works in 2D and 3D."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+"""The objects of an image at every level from fine to coarse, kept so that another level costs no new detection."""
 
 import numpy as np
 
-from ..image.components import label_graph
-from ..image.windows import split_into_strips
-from ..runtime.workers import Workers
-from . import watershed
-from .merging import order_merges
+from ..runtime.workers import Progress, Workers
+from .segmenter import Segmenter
 
 
-@dataclass(frozen=True)
 class Hierarchy:
-    """Basins, numbered from 1 with background as 0, and their merges in order of strength."""
+    """The candidate objects of an image. Get one from `build_hierarchy`.
 
-    basins: np.ndarray
-    sizes: np.ndarray
-    merges: np.ndarray
-    strengths: np.ndarray
-    borders: np.ndarray
-    """All pairs of neighbouring basins, those with the weakest border first."""
+    Attributes
+    ----------
+    zoom : tuple of float
+        The enlargement along each spatial axis that brings the image's pixels to those of the forest.
 
-    @classmethod
-    def of(cls, maps: np.ndarray, spacing: Sequence[float], workers: Workers) -> "Hierarchy":
-        """Build it from the edge map and any foreground map. `spacing` is as in `watershed.basins`."""
-        edges, foreground = maps[0], maps[1] if len(maps) > 1 else None
-        basins = watershed.basins(edges, foreground, spacing, workers)
-        measure = partial(_borders, basins, edges, len(spacing))
-        found = workers.map("Finding objects", measure, split_into_strips(edges.shape), brief=True)
-        keys, sums, lengths, numbers, counts = (np.concatenate(each) for each in zip(*found, strict=True))
-        keys, border = np.unique(keys, return_inverse=True)
-        pairs = np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
-        sums, lengths, sizes = np.bincount(border, sums), np.bincount(border, lengths), np.bincount(numbers, counts)
-        merges, strengths = workers.call(
-            "Joining basins", lambda: order_merges(len(sizes), pairs, sums, lengths, workers.stop)
-        )
-        return cls(basins, sizes, merges, strengths, pairs[np.argsort(sums / lengths, kind="stable")])
-
-    def numbers(self, merge: float, min_size: int) -> np.ndarray:
-        """Return each basin's object. Those under `min_size` join a neighbour, or else the background."""
-        joined = self.merges[: np.searchsorted(self.strengths, merge)]
-        objects = label_graph(len(self.sizes), joined)
-        for _ in range(4):
-            ends = objects[self.borders]
-            small = np.bincount(objects, self.sizes) < min_size
-            border, side = np.nonzero(small[ends] & (ends[:, :1] != ends[:, 1:]))
-            if not len(border):
-                break
-            weakest = border[np.unique(ends[border, side], return_index=True)[1]]
-            objects = label_graph(len(self.sizes), joined := np.concatenate([joined, self.borders[weakest]]))
-        kept = np.bincount(objects, self.sizes) >= max(min_size, 1)
-        kept[objects[0]] = False
-        return (np.cumsum(kept) * kept).astype(np.int32)[objects]
-
-    def draw(self, merge: float, min_size: int, out: np.ndarray, workers: Workers) -> int:
-        """Fill `out` with the objects, and return how many there are."""
-        numbers = self.numbers(merge, min_size)
-
-        def fill(rows: slice) -> None:
-            out[rows] = numbers.take(self.basins[rows])
-
-        workers.map("Numbering objects", fill, split_into_strips(out.shape), brief=True)
-        return int(numbers.max())
-
-
-def _borders(basins: np.ndarray, edges: np.ndarray, axes: int, strip: slice) -> tuple[np.ndarray, ...]:
-    """Measure a strip, and its border with the next.
-
-    Return the pairs of neighbouring basins packed in 64 bits, with the summed strength and the length of each border,
-    and then the basins with their sizes.
+    Examples
+    --------
+    >>> import structured_edges as se
+    >>> from structured_edges import synthetic
+    >>> hierarchy = se.build_hierarchy(synthetic.nuclei((96, 96))[0], "nuclei")
+    >>> bool(hierarchy.cut(merge=0.1).max() >= hierarchy.cut(merge=0.9).max())
+    True
     """
-    rows, keys, values = strip.stop - strip.start, [], []
-    basins, edges = basins[strip.start : strip.stop + 1], edges[strip.start : strip.stop + 1]
-    for axis in range(basins.ndim - axes, basins.ndim):
-        before = (slice(rows), *[slice(None)] * axis)[:axis]
-        a, b = basins[(*before, slice(None, -1))], basins[(*before, slice(1, None))]
-        meet = np.unravel_index(np.flatnonzero((a != b) & (a > 0) & (b > 0)), a.shape)
-        a, b = a[meet].astype(np.int64), b[meet].astype(np.int64)
-        keys.append(np.minimum(a, b) << 32 | np.maximum(a, b))
-        values.append(np.maximum(edges[meet], edges[(*before, slice(1, None))][meet]))
-    unique, border, lengths = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
-    sizes = np.bincount(basins[:rows].ravel())
-    return unique, np.bincount(border, np.concatenate(values)), lengths, np.flatnonzero(sizes), sizes[sizes > 0]
+
+    def __init__(self, segmenter: Segmenter, workers: Workers) -> None:
+        self._segmenter = segmenter
+        self._trees = workers.nested("Finding objects", segmenter.build_part, range(len(segmenter.parts)))
+        self.zoom = segmenter.zoom
+
+    def cut(
+        self,
+        merge: float | None = None,
+        min_size: int | None = None,
+        *,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> np.ndarray:
+        """Return the objects at one level.
+
+        Parameters
+        ----------
+        merge, min_size, threads, progress
+            As in `segment`.
+
+        Returns
+        -------
+        ndarray of int32
+            The label image that `segment` returns for the same arguments.
+
+        Raises
+        ------
+        InputError
+            If `merge` or `min_size` is beyond its limits.
+        """
+        workers = Workers(threads, progress)
+        return self._segmenter.label(lambda number, _: self._trees[number], merge, min_size, workers)

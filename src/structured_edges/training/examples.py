@@ -7,13 +7,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..annotation.annotated_image import AnnotatedImage
 from ..annotation.ground_truth import GroundTruth, interpret_labels, mark_outlines
 from ..annotation.label_images import as_label_array, with_background
 from ..annotation.meaning import Meaning
 from ..errors import InputError
-from ..image.normalisation import InputSpec, learnt, levels, spread
+from ..image.arrays import Array, Index
+from ..image.input_spec import InputSpec
+from ..image.normalisation import learnt, levels, spread
 from ..image.pixels import SliceReader
-from ..image.stack import Array, Index, Stack
+from ..image.spacing import compute_zoom
+from ..image.stack import Stack
 from ..image.windows import Window, Zoom
 from ..runtime.workers import Workers
 from ..settings import Settings
@@ -79,38 +83,32 @@ class _Block(NamedTuple):
     truths: list[GroundTruth]
 
 
-class Annotated(NamedTuple):
-    """An image, each person's labels and the mask."""
-
-    stack: Stack
-    annotators: list[Array]
-    mask: Array
-    meaning: Meaning
-    zoom: Zoom
-
-
 def gather_examples(
-    annotated: list[Annotated], input_spec: InputSpec, workers: Workers
+    annotated: list[AnnotatedImage], input_spec: InputSpec, pixel_size: float | None, workers: Workers
 ) -> tuple[list[Example], InputSpec]:
-    """Find the annotation, and learn the levels of the images that have any."""
+    """Find the annotation, and learn the brightness of the images that have any.
 
-    def read(item: Annotated) -> list[_Block]:
-        stack, annotators, mask, meaning, _ = item
-        mask = None if mask is None else as_label_array(mask, stack.shape, "mask")
-        return [block for index in stack.indices() for block in _blocks(annotators, mask, index, meaning, workers)]
+    `pixel_size` is the forest's, in micrometres, to which images of another are resized.
+    """
+
+    def read(item: AnnotatedImage) -> list[_Block]:
+        mask = None if item.mask is None else as_label_array(item.mask, item.stack.shape, "mask")
+        indices = item.stack.indices()
+        return [block for index in indices for block in _blocks(item.annotators, mask, index, item.meaning, workers)]
 
     annotators = [as_label_array(each, item.stack.shape) for item in annotated for each in item.annotators]
     plain = iter(with_background(annotators) if all(item.meaning.is_plain for item in annotated) else annotators)
-    annotated = [item._replace(annotators=[next(plain) for _ in item.annotators]) for item in annotated]
+    annotated = [replace(item, annotators=[next(plain) for _ in item.annotators]) for item in annotated]
     found = workers.map("Reading labels", read, annotated)
-    used = [(item, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
-    if not any(truth.boundaries().any() for _, blocks in used for *_, truths in blocks for truth in truths):
+    used = [(item.stack, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
+    if not any(truth.boundaries().any() for _, blocks in used for block in blocks for truth in block.truths):
         raise InputError("The labels show no boundary: paint at least one object, or draw along a boundary.")
-    measured = workers.map("Measuring brightness", lambda item: spread(item[0].stack, input_spec), used)
-    input_spec = learnt(input_spec, measured, [_background(item.stack, blocks) for item, blocks in used])
+    measured = workers.map("Measuring brightness", lambda item: spread(item[0], input_spec), used)
+    input_spec = learnt(input_spec, measured, [_background(stack, blocks) for stack, blocks in used])
     examples = []
-    for ((stack, *_, zoom), blocks), statistics in zip(used, measured, strict=True):
+    for (stack, blocks), statistics in zip(used, measured, strict=True):
         stack_levels = levels(stack, input_spec, statistics)
+        zoom = compute_zoom(stack.pixel_size, pixel_size)[1:]
         examples += [
             Example(SliceReader.of(stack, index, input_spec, stack_levels), window, around, truths, zoom)
             for index, window, around, truths in blocks

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..forest.label_frames import label_bitmask, label_mask
 from ..forest.mean_leaves import STEPS
-from ..forest.model import MAX_SEGMENTS
+from ..forest.medoid_leaves import MAX_SEGMENTS
 from ..runtime.compiling import f32, helper, kernel
 from ..runtime.simd import (
     AREA,

@@ -10,7 +10,8 @@ import numpy as np
 
 from ..features.channels import count_planes, write_planes
 from ..features.table import compute_offsets, measure_feature_radius
-from ..image.normalisation import InputSpec
+from ..forest.model import LEAF_KINDS
+from ..image.input_spec import InputSpec
 from ..runtime.compiling import kernel
 from ..runtime.simd import SIDE
 from ..runtime.workers import Workers
@@ -63,13 +64,13 @@ class PatchStore:
         # Planes come last, so that the reads of one patch fall close together.
         self.planes = np.zeros((plane_rows[-1], width // settings.shrink + 2 * self.feature_radius, depth), np.int16)
         self.offsets = compute_offsets(table, 1, self.planes.shape[1] * depth, depth)
-        means = settings.leaves == "mean"
-        self.has_foreground = means and any(
+        has_segments = LEAF_KINDS[settings.leaves].has_segments
+        self.has_foreground = not has_segments and any(
             truth.background.any() and truth.regions.any() for example in examples for truth in example.truths
         )
         self.marks = np.zeros((1 + self.has_foreground, mark_rows[-1], width + SIDE), np.uint8)
         """Whether a pixel is a boundary, and whether it is an object: 0 for unknown, 1 for no and 2 for yes."""
-        needs_segments = not means or settings.code == "pairs"
+        needs_segments = has_segments or settings.code == "pairs"
         self.segments = np.zeros(self.marks.shape[1:] if needs_segments else (0, 0), np.uint8)
         """Region numbers, wrapped round: they need only differ within a patch."""
         jobs = zip(views, plane_rows.tolist(), mark_rows.tolist(), strict=False)

@@ -1,22 +1,45 @@
 """Examples and settings to a forest: channels once, then one tree a thread."""
 
+from dataclasses import fields
+from typing import NamedTuple
+
 import numpy as np
 
 from ..features.channels import count_channels
 from ..features.table import draw_feature_table
-from ..forest.model import FOLDS, MAX_SEGMENTS, Calibration, Forest
-from ..image.normalisation import InputSpec
+from ..forest.calibration import Calibration
+from ..forest.mean_leaves import MeanLeaves
+from ..forest.medoid_leaves import MAX_SEGMENTS, MedoidLeaves
+from ..forest.model import FOLDS, Forest, Leaves
+from ..forest.trees import Trees
+from ..image.input_spec import InputSpec
 from ..runtime.compiling import kernel
-from ..runtime.simd import SIDE
 from ..runtime.workers import Workers
 from ..settings import Settings
-from .codes import encode, read_bitmasks
+from .codes import Codes, encode, read_bitmasks
 from .examples import Example
 from .folds import Folds
-from .growing import CHILD, FEATURE, THRESHOLD, grow_tree
+from .growing import CHILD, FEATURE, THRESHOLD, GrownTree, grow_tree
 from .leaves import mean_maps, medoid_masks
 from .patch_store import PatchStore
 from .refining import LeafRefiner
+
+
+class _Tree(NamedTuple):
+    """One grown tree. Its nodes and leaves are numbered from 0, as in `Trees`."""
+
+    node_feature: np.ndarray
+    node_threshold: np.ndarray
+    node_next: np.ndarray
+    leaves: Leaves
+
+
+class _Patches(NamedTuple):
+    """The labels of the patches that a tree was grown on."""
+
+    frames: np.ndarray
+    marks: list[np.ndarray]
+    codes: Codes
 
 
 def fit_forest(
@@ -24,9 +47,9 @@ def fit_forest(
 ) -> Forest:
     """Train a forest with exactly these settings, on all of the annotation."""
     forest = grow_forest(examples, input_spec, settings, None, rng, workers)
-    return (
-        LeafRefiner(forest, examples, None, rng, workers).refined(forest, by_folds=False) if settings.refine else forest
-    )
+    if not settings.refine:
+        return forest
+    return LeafRefiner(forest, examples, None, rng, workers).refined(forest, by_folds=False)
 
 
 def grow_forest(
@@ -41,48 +64,63 @@ def grow_forest(
     table = draw_feature_table(count_channels(input_spec, settings), settings, rng)
     patch_store = PatchStore(examples, input_spec, settings, table, folds, rng, workers)
     jobs = [(number % FOLDS if folds else None, seed) for number, seed in enumerate(rng.spawn(settings.trees))]
-    trees = workers.map("Growing trees", lambda job: _tree(patch_store, *job, workers.stop), jobs)
-
-    roots = np.cumsum([0] + [len(tree["node_next"]) for tree in trees], dtype=np.int32)[:-1]
-    leaves = 0
-    for root, tree in zip(roots, trees, strict=True):
-        following, is_leaf = tree["node_next"], tree["node_feature"] < 0
-        following += np.where(is_leaf, leaves * (following >= 0), root)
-        leaves += len(tree["maps"]) + len(tree["leaf_segments"])
-    arrays = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
-    return Forest(settings, input_spec, Calibration(), table, roots, **arrays)
+    grown = workers.map("Growing trees", lambda job: _grow_one(patch_store, *job, workers.stop), jobs)
+    return Forest(settings, input_spec, Calibration(), *_join_trees(grown, table))
 
 
-def _tree(
-    patch_store: PatchStore, fold: int | None, rng: np.random.Generator, stop: np.ndarray
-) -> dict[str, np.ndarray]:
-    settings, size = patch_store.settings, patch_store.settings.label_size
+def _join_trees(grown: list[_Tree], table: np.ndarray) -> tuple[Trees, Leaves]:
+    """Put trees one after another, and number their nodes and leaves through."""
+    roots = np.cumsum([0] + [len(tree.node_next) for tree in grown], dtype=np.int32)[:-1]
+    first_leaf = 0
+    for root, tree in zip(roots, grown, strict=True):
+        tree.node_next[:] += np.where(tree.node_feature < 0, first_leaf * (tree.node_next >= 0), root)
+        first_leaf += tree.leaves.numbers.stop
+    *node_arrays, leaves = zip(*grown, strict=True)
+    kind = type(leaves[0])
+    leaf_arrays = (np.concatenate([getattr(each, array.name) for each in leaves]) for array in fields(kind))
+    return Trees(table, roots, *map(np.concatenate, node_arrays)), kind(*leaf_arrays)
+
+
+def _grow_one(patch_store: PatchStore, fold: int | None, rng: np.random.Generator, stop: np.ndarray) -> _Tree:
+    settings = patch_store.settings
     centres, frames = patch_store.draw(fold, rng)
     marks = [read_bitmasks(layer, frames, above) for layer in patch_store.marks for above in (1, 0)]
     codes = encode(patch_store, frames, marks, rng)
     tree = grow_tree(patch_store.planes, centres, patch_store.offsets, codes, settings, rng, stop)
+    leaves, votes = _LEAF_MAKERS[settings.leaves](tree, _Patches(frames, marks, codes), patch_store)
 
-    nodes, kept = tree.nodes, np.ones(len(tree.nodes), bool)
-    maps, segments, masks = np.zeros((0, 1, SIDE, SIDE), np.int8), np.zeros(0, np.uint8), np.zeros((0, SIDE), np.uint16)
-    if settings.leaves == "mean":
-        maps = np.stack([mean_maps(tree, marks[i], marks[i + 1], size) for i in range(0, len(marks), 2)], axis=1)
-        votes = nodes[:, FEATURE] < 0
-    else:
-        segments, masks = medoid_masks(tree, codes, patch_store.segments, frames, size)
-        votes = segments > 1
-        _prune(nodes, ~votes, kept)
-        segments = segments[votes]
-        masks = masks[votes][np.arange(1, MAX_SEGMENTS + 1) < segments[:, None]]
+    nodes = tree.nodes
+    kept = np.ones(len(nodes), bool)
+    _prune(nodes, ~votes, kept)
     is_leaf = nodes[:, FEATURE] < 0
-    following = np.where(is_leaf, np.where(votes, np.cumsum(votes) - 1, -1), (np.cumsum(kept) - 1)[nodes[:, CHILD]])
-    return {
-        "node_feature": nodes[kept, FEATURE],
-        "node_threshold": np.where(is_leaf, 0, nodes[:, THRESHOLD])[kept].astype(np.int16),
-        "node_next": following[kept].astype(np.int32),
-        "leaf_segments": segments,
-        "boards": masks,
-        "maps": maps,
-    }
+    leaf_numbers = np.where(votes, np.cumsum(votes) - 1, -1)
+    children = (np.cumsum(kept) - 1)[nodes[:, CHILD]]
+    return _Tree(
+        nodes[kept, FEATURE],
+        np.where(is_leaf, 0, nodes[:, THRESHOLD])[kept].astype(np.int16),
+        np.where(is_leaf, leaf_numbers, children)[kept].astype(np.int32),
+        leaves,
+    )
+
+
+def _make_mean_leaves(tree: GrownTree, patches: _Patches, patch_store: PatchStore) -> tuple[Leaves, np.ndarray]:
+    """Return a tree's leaves, and for each node whether it is a leaf that votes."""
+    size = patch_store.settings.label_size
+    outputs = zip(patches.marks[::2], patches.marks[1::2], strict=True)
+    maps = np.stack([mean_maps(tree, marked, known, size) for marked, known in outputs], axis=1)
+    return MeanLeaves(maps), tree.nodes[:, FEATURE] < 0
+
+
+def _make_medoid_leaves(tree: GrownTree, patches: _Patches, patch_store: PatchStore) -> tuple[Leaves, np.ndarray]:
+    """Return a tree's leaves, and for each node whether it is a leaf that votes, which takes two segments."""
+    size = patch_store.settings.label_size
+    counts, bitmasks = medoid_masks(tree, patches.codes, patch_store.segments, patches.frames, size)
+    votes = counts > 1
+    all_but_last = np.arange(1, MAX_SEGMENTS + 1) < counts[votes, None]
+    return MedoidLeaves(counts[votes], bitmasks[votes][all_but_last]), votes
+
+
+_LEAF_MAKERS = {"mean": _make_mean_leaves, "medoid": _make_medoid_leaves}
 
 
 @kernel

@@ -6,15 +6,16 @@ refinement of random forests, with overlapping patches. Small trees refined so d
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil, prod
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 
-from ..forest.mean_leaves import STEPS, apply_logistic, count_votes_per_pixel, sum_leaf_maps
+from ..forest.mean_leaves import STEPS, MeanLeaves, apply_logistic, count_votes_per_pixel, sum_leaf_maps
 from ..forest.model import FOLDS, Forest
-from ..forest.traversal import Trees
+from ..forest.traversal import KernelLayout
 from ..image.filters import blur
 from ..runtime.compiling import f32, kernel
 from ..runtime.simd import AREA, SIDE, fill_patch, load_patch, store_patch
@@ -53,17 +54,19 @@ class LeafRefiner:
         )
         self.views = [self.views[i] for i in rng.permutation(len(self.views))]
         widest = max(view.shape[1] for view in self.views) + 2 * SIDE
-        self.trees = Trees(forest, widest // settings.shrink + 2 * settings.patch_size + 1)
+        self.trees = KernelLayout(
+            forest.trees, forest.input_spec, settings, widest // settings.shrink + 2 * settings.patch_size + 1
+        )
         self.pixels = sum(prod(view.shape) for view in self.views)
         self.held: list[RefinementSample] = []
 
     def _lesson(self, view: AugmentedCrop) -> RefinementSample:
         settings, trees = self.settings, self.trees
         image = view.image((trees.feature_radius + trees.rim) * settings.shrink + RIM)
-        leaves = trees.leaves(image, trees.rim, self.forest.roots, settings.voting, settings.stride, (0, 0))
+        leaves = trees.leaves(image, trees.rim, self.forest.trees.roots, settings.voting, settings.stride, (0, 0))
         shape = [(side - 1) * settings.stride + SIDE for side in leaves.shape[1:]]
         inner = np.s_[..., SIDE : SIDE + view.shape[0], SIDE : SIDE + view.shape[1]]
-        layers = self.forest.maps.shape[1]
+        layers = len(self.forest.leaves.outputs)
         counts = np.zeros((2 * layers, *view.shape), np.float32)
         for truth in view.example.truths:
             counts += view.marks(truth, 1)[1][: 2 * layers, 1:-1, 1:-1]
@@ -90,7 +93,11 @@ class LeafRefiner:
 
         `forest` has this refinery's trees, and its leaves are the start. A `share` of the views is used.
         """
-        settings, maps, count = self.settings, forest.maps.astype(np.float32), ceil(share * len(self.views))
+        settings, maps, count = (
+            self.settings,
+            cast(MeanLeaves, forest.leaves).maps.astype(np.float32),
+            ceil(share * len(self.views)),
+        )
         teams = [(slice(fold, None, FOLDS), 1 << fold) for fold in range(FOLDS)] if by_folds else [(slice(None), 0)]
         size = max(1, round(min(BATCH_PIXELS * len(self.views) / self.pixels, count / FEWEST_BATCHES)))
         # Copies of the annotation hold nothing new, so the steps taken on all visits to a pixel share one budget.
@@ -103,7 +110,7 @@ class LeafRefiner:
                     batch = [lessons[i] for i in order[start : start + size]]
                     self._step(maps, batch, teams, settings.refine / visits, 1 - done / total)
                     self.workers.report("Refining leaves", done := done + len(batch), total)
-        return forest.changed(maps=np.rint(maps, out=maps).clip(-127, 127).astype(np.int8))
+        return replace(forest, leaves=MeanLeaves(np.rint(maps, out=maps).clip(-127, 127).astype(np.int8)))
 
     def _step(
         self, maps: np.ndarray, batch: list[RefinementSample], teams: list[tuple[slice, int]], rate: float, pace: float

@@ -62,13 +62,13 @@ class Holdout:
 
     def votes(self, forest: Forest) -> list[np.ndarray]:
         """Return (layer, y, x) for each scene."""
-        teams = forest.teams()
+        teams = forest.fold_forests()
         out = [np.zeros((1 + forest.has_foreground, *scene.example.window.shape), np.float32) for scene in self.scenes]
 
         def fill(job: tuple[Scene, np.ndarray, int, Window]) -> None:
             scene, votes, fold, window = job
             source, whole = scene.example.source, scene.example.window
-            votes[(..., *window.within(whole))] = self._detector(teams[fold], scene).votes(source, window)
+            votes[(..., *window.within(whole))] = self._detector(teams[fold], scene).vote(source, window)
 
         jobs = [(scene, votes, *part) for scene, votes in zip(self.scenes, out, strict=True) for part in scene.parts]
         self.workers.map("Scoring on held-out annotation", fill, jobs)
@@ -77,8 +77,8 @@ class Holdout:
     def maps(self, forest: Forest, votes: list[np.ndarray]) -> list[np.ndarray]:
         def finish(job: tuple[Scene, np.ndarray]) -> np.ndarray:
             detector, example = self._detector(forest, job[0]), job[0].example
-            return detector.finished(
-                job[1].copy(), detector.attraction(example.source, example.window) if detector.sharpen else None
+            return detector.finish(
+                job[1].copy(), detector.measure_attraction(example.source, example.window) if detector.sharpen else None
             )
 
         return self.workers.map("Scoring on held-out annotation", finish, zip(self.scenes, votes, strict=True))

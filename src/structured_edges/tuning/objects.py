@@ -5,8 +5,9 @@ from scipy import ndimage, sparse
 
 from ..evaluation.objects import count_overlaps, score_overlaps
 from ..evaluation.scores import ObjectScores
+from ..forest.maps import Maps
 from ..forest.model import Forest
-from ..segmentation.hierarchy import Hierarchy
+from ..segmentation.merge_tree import MergeTree
 from .holdout import Holdout, Scene
 
 MERGES = np.arange(1, 20) / 20
@@ -23,11 +24,11 @@ def best_merge(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> flo
 
     def scored(job: tuple[Scene, np.ndarray]) -> list[ObjectScores]:
         example, truth = job[0].example, job[0].example.truth()
-        hierarchy = Hierarchy.of(job[1], example.scale(forest.settings), holdout.workers.quiet(1))
+        hierarchy = MergeTree.of(Maps(*job[1]), example.scale(forest.settings), holdout.workers.quiet(1))
         shared = count_overlaps(hierarchy.basins, truth.regions, truth.known)
         scores = []
         for merge in MERGES:
-            numbers = hierarchy.numbers(merge, learnt.smallest(example.zoom))
+            numbers = hierarchy.numbers(merge, learnt.scale_min_size(example.zoom))
             joining = sparse.csr_array((np.ones(len(numbers), np.int64), (numbers, np.arange(len(numbers)))))
             scores.append(score_overlaps(joining @ shared))
         return scores

@@ -1,10 +1,12 @@
 """Choose the scale, train, then choose the rest on held-out annotation."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
 from ..forest.model import FOLDS, Forest
-from ..image.normalisation import InputSpec
+from ..image.input_spec import InputSpec
 from ..runtime.workers import Workers
 from ..settings import PRESETS, Settings
 from ..training.examples import Example
@@ -59,7 +61,9 @@ def tune(
         else fit_forest(examples, input_spec, settings, rng, workers)
     )
     kind, channel = rules.boundary_look(examples, settings.scale)
-    forest = trees.having(snap_to=kind, snap_channel=channel, object_size=diameter, min_size=smallest_object(areas))
+    forest = trees.with_values(
+        snap_to=kind, snap_channel=channel, object_size=diameter, min_size=smallest_object(areas)
+    )
     if not validated:
         return forest
     refiner = LeafRefiner(forest, examples, folds, rng, workers) if settings.refine else None
@@ -70,11 +74,11 @@ def tune(
     votes = holdout.votes(forest)
     if sizes_free and not quick and rules.sizes_vary(areas):
         forest, votes = _best_sizes(forest, holdout, votes)
-    if settings.leaves == "mean":
+    if not forest.leaves.has_segments:
         forest = _best_sharpening(forest, holdout, votes, "sharpen" in fixed)
     forest = _scored(forest, holdout, votes, tolerance)
     if len(areas):
-        forest = forest.having(merge=best_merge(forest, holdout, votes))
+        forest = forest.with_values(merge=best_merge(forest, holdout, votes))
     return refiner.refined(forest, by_folds=False) if refiner and joint else forest
 
 
@@ -101,22 +105,24 @@ def _best_scale(
 
 def _best_sizes(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> tuple[Forest, list[np.ndarray]]:
     """Add double size if that is worth its time. Return the forest with its votes."""
-    wanted = holdout.scores(forest.having(sharpen=0), votes).ods + DOUBLE_LEAD
+    wanted = holdout.scores(forest.with_values(sharpen=0), votes).ods + DOUBLE_LEAD
     if wanted < 1:
-        other = forest.having(multiscale=True, scale_weights=PRESETS["auto"].scale_weights)
-        if holdout.scores(other.having(sharpen=0), other_votes := holdout.votes(other)).ods > wanted:
+        other = forest.with_values(multiscale=True, scale_weights=PRESETS["auto"].scale_weights)
+        if holdout.scores(other.with_values(sharpen=0), other_votes := holdout.votes(other)).ods > wanted:
             return other, other_votes
     return forest, votes
 
 
 def _best_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray], fixed: bool) -> Forest:
     """Choose its strength and, unless that is `fixed`, whether it is on."""
-    plain = holdout.scores(forest.having(sharpen=0), votes).ods
-    sharp = {each: holdout.scores(forest.having(sharpen=2, snap_strength=each), votes).ods for each in SNAP_STRENGTHS}
+    plain = holdout.scores(forest.with_values(sharpen=0), votes).ods
+    sharp = {
+        each: holdout.scores(forest.with_values(sharpen=2, snap_strength=each), votes).ods for each in SNAP_STRENGTHS
+    }
     strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)
     if sharp[strength] <= plain + SHARPEN_LEAD + SNAP_COST * strength / 2:
-        return forest.having(snap_strength=SNAP_STRENGTHS[0])
-    return forest.having(snap_strength=strength, sharpen=forest.settings.sharpen if fixed else 2)
+        return forest.with_values(snap_strength=SNAP_STRENGTHS[0])
+    return forest.with_values(snap_strength=strength, sharpen=forest.settings.sharpen if fixed else 2)
 
 
 def _scored(forest: Forest, holdout: Holdout, votes: list[np.ndarray], tolerance: float) -> Forest:
@@ -126,6 +132,5 @@ def _scored(forest: Forest, holdout: Holdout, votes: list[np.ndarray], tolerance
     # False edges cost nothing where nobody has annotated, so scattered objects make a low threshold look best.
     trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = round(float(trust * scores.threshold + (1 - trust) * max(scores.threshold, LIKELY)), 3)
-    return forest.having(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance).changed(
-        curve=curve
-    )
+    forest = forest.with_values(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance)
+    return replace(forest, curve=curve)

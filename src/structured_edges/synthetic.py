@@ -70,3 +70,62 @@ def grains(shape: tuple[int, ...] = (384, 384), size: float = 44, seed: int = 0)
     light = ndimage.gaussian_filter(tints[cells], 0.8, axes=range(len(shape))) * shade[..., None]
     image = 255 * (light + rng.normal(0, 0.025, light.shape))
     return image.clip(0, 255).astype(np.uint8), (cells * (wall > 0.9)).astype(np.int32)
+
+
+def _wander(start: np.ndarray, heading: float, length: int, bend: float, rng: np.random.Generator) -> np.ndarray:
+    """Return (y, x) points half a pixel apart along a smooth curve, whose curvature is about `bend` a pixel."""
+    curvature = ndimage.gaussian_filter1d(rng.standard_normal(2 * length), 30) * 10 * bend
+    headings = heading + np.cumsum(curvature) / 2
+    return start + np.cumsum(np.column_stack([np.sin(headings), np.cos(headings)]), axis=0) / 2
+
+
+def _draw_curves(shape: tuple[int, ...], curves: list[np.ndarray], widths: np.ndarray, heights: np.ndarray) -> Scene:
+    """Return the sum of Gaussian ridges with these widths at half their heights, and the mask of those widths."""
+    ridges = np.zeros(shape, np.float32)
+    mask = np.zeros(shape, np.int32)
+    for curve, width, height in zip(curves, widths, heights, strict=True):
+        first = np.clip(curve.min(axis=0) - 2 * width, 0, shape).astype(int)
+        last = np.clip(curve.max(axis=0) + 2 * width + 1, 0, shape).astype(int)
+        box = tuple(map(slice, first, last))
+        pixels = np.moveaxis(np.mgrid[box], 0, -1)
+        distance = cKDTree(curve).query(pixels, distance_upper_bound=2 * width)[0]
+        ridges[box] += height * 0.5 ** ((2 * distance / width) ** 2)
+        mask[box] |= distance <= max(width / 2, 0.75)
+    return ridges, mask
+
+
+def fibres(shape: tuple[int, int] = (384, 384), width: float = 3, seed: int = 0) -> Scene:
+    """Fluorescent fibres about `width` pixels wide that cross each other, among specks. Their mask is labelled 1."""
+    rng = np.random.default_rng(seed)
+    zoom = max(1, width / 3)
+    count = max(2, round(prod(shape) / (75 * zoom) ** 2))
+    curves = [
+        _wander(rng.random(2) * shape, rng.uniform(0, 2 * np.pi), round(rng.uniform(80, 300) * zoom), 0.01 / zoom, rng)
+        for _ in range(count)
+    ]
+    ridges, mask = _draw_curves(shape, curves, rng.uniform(0.8, 1.25, count) * width, rng.uniform(0.3, 0.9, count))
+    staining = np.exp(0.35 * _texture(shape, 5 * zoom, rng))
+    specks = np.maximum(_texture(shape, 0.7 * width, rng) - 2, 0)
+    haze = 0.4 + 0.06 * _texture(shape, 8 * zoom, rng)
+    return _camera(haze + ridges * staining + specks, 25 / zoom, rng), mask
+
+
+def cracks(shape: tuple[int, int] = (384, 384), width: float = 2.5, seed: int = 0) -> Scene:
+    """Dark, crooked, branching cracks about `width` pixels wide in pitted concrete. Their mask is labelled 1."""
+    rng = np.random.default_rng(seed)
+    zoom = max(1, width / 2.5)
+    curves: list[np.ndarray] = []
+    for number in range(max(3, round(prod(shape) / (100 * zoom) ** 2))):
+        is_trunk = number % 3 == 0
+        start = rng.random(2) * shape if is_trunk else rng.choice(curves[number - number % 3])
+        length = round(rng.uniform(60, 130) * zoom * (3 if is_trunk else 1))
+        curve = _wander(start, rng.uniform(0, 2 * np.pi), length, 0.015 / zoom, rng)
+        crookedness = ndimage.gaussian_filter1d(rng.standard_normal(curve.shape), 8 * zoom, axis=0) * 6 * zoom**1.5
+        curves.append(curve + crookedness - crookedness[0])
+    count = len(curves)
+    ridges, mask = _draw_curves(shape, curves, rng.uniform(0.7, 1.4, count) * width, rng.uniform(0.2, 0.45, count))
+    depth = np.minimum(ridges, 0.45) * np.maximum(1 + 0.4 * _texture(shape, 4 * zoom, rng), 0)
+    pits = 0.4 * np.maximum(_texture(shape, 0.8 * width, rng) - 1.8, 0)
+    concrete = 0.7 + 0.05 * _texture(shape, 0.4 * width, rng) + 0.04 * _texture(shape, 12 * zoom, rng)
+    image = 255 * (concrete - depth - pits + rng.normal(0, 0.03, shape))
+    return image.clip(0, 255).astype(np.uint8), mask

@@ -39,18 +39,23 @@ def find_chains(links: np.ndarray) -> Chains:
 def pair_sides(links: np.ndarray) -> np.ndarray:
     """Return, for each side of each link, the only other side at its node, or -1 at an end or a junction."""
     nodes = np.ascontiguousarray(links, np.int64).ravel()
-    return _pair_sides(nodes, np.bincount(nodes))
+    degrees = np.bincount(nodes)
+    partners = np.full(len(nodes), -1)
+    _pair_sides(nodes, degrees, np.full(len(degrees), -1), partners)
+    return partners
 
 
 def follow_partners(partners: np.ndarray) -> Chains:
     """Chain links, given the side by which a walk goes on after each side, or -1 where it stops."""
-    return Chains(*_follow_partners(partners))
+    link_count = len(partners) // 2
+    sides = np.empty(link_count, np.int64)
+    starts = np.zeros(link_count + 1, np.int64)
+    walks = _follow_partners(partners, np.zeros(link_count, bool), sides, starts)
+    return Chains(sides, starts[: walks + 1].copy())
 
 
 @kernel
-def _pair_sides(nodes: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    partners = np.full(len(nodes), -1, np.int64)
-    waiting = np.full(len(degrees), -1, np.int64)
+def _pair_sides(nodes: np.ndarray, degrees: np.ndarray, waiting: np.ndarray, partners: np.ndarray) -> None:
     for side in range(len(nodes)):
         node = nodes[side]
         if degrees[node] == 2:
@@ -58,15 +63,10 @@ def _pair_sides(nodes: np.ndarray, degrees: np.ndarray) -> np.ndarray:
                 partners[side] = waiting[node]
                 partners[waiting[node]] = side
             waiting[node] = side
-    return partners
 
 
 @kernel
-def _follow_partners(partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    link_count = len(partners) // 2
-    sides = np.empty(link_count, np.int64)
-    starts = np.zeros(link_count + 1, np.int64)
-    walked = np.zeros(link_count, np.bool_)
+def _follow_partners(partners: np.ndarray, walked: np.ndarray, sides: np.ndarray, starts: np.ndarray) -> int:
     steps = 0
     walks = 0
     # The first round starts only where a walk must stop. What it leaves are loops, which may start anywhere.
@@ -82,4 +82,4 @@ def _follow_partners(partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 side = partners[side ^ 1]
             walks += 1
             starts[walks] = steps
-    return sides, starts[: walks + 1]
+    return walks

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation.bitmaps import Grid, thin
 from ..image.filters import blur
 from ..image.windows import Window, pad_by_reflection
 from ..runtime.compiling import f32, helper, kernel
-import os
+from .drawing import thin_mask
+
 FAINTEST = 0.04
 """The strength below which there is no ridge."""
 CERTAIN = 0.9
@@ -20,9 +20,9 @@ SMOOTHING = 1
 """The radius of the triangle filter under which the map's curvature is measured."""
 LEAST_CURVATURE = 0.02
 """How sharply the map must bend down across a ridge, as a share of its strength."""
-SADDLE = 0.3
+SADDLE = 0.7
 """How much the map's bending up along a ridge counts against its bending down across it."""
-LONGEST_BRIDGE = 12
+LONGEST_BRIDGE = 10
 """The longest gap, in pixels, that a straight link may cross."""
 BRIDGE_COSINE = 0.8
 """A bridge leaves the end of a ridge within this cosine of the ridge's own direction."""
@@ -32,7 +32,7 @@ MARGIN = 48
 """Pixels of the map that are needed round a window. Ridges up to about 30 pixels wide are thinned alike within it."""
 
 
-class Ridges(NamedTuple):
+class RidgeTile(NamedTuple):
     """The ridge pixels of a window. A pixel's key is ``y * width + x`` in the whole map."""
 
     keys: np.ndarray
@@ -44,37 +44,35 @@ class Ridges(NamedTuple):
     """The mean of the map along each link."""
 
 
-def find_ridges(edges: np.ndarray, held: Window, window: Window, shape: tuple[int, ...]) -> Ridges:
+def find_tile_ridges(edges: np.ndarray, held: Window, window: Window, shape: tuple[int, ...]) -> RidgeTile:
     """Find the ridges in a `window` of a map of this `shape`.
 
-    `edges` is float32 and covers `held`: the window and `MARGIN` round it, as far as the map goes.
+    `edges` is float32 and covers `held`: the window and `MARGIN` round it, as far as the map goes. Values beyond
+    0 and 1 mark what the user has ruled out or drawn. They count in the strengths of links, but do not shape ridges.
     """
     # A mirror at the map's border lets a ridge run right up to it, where thinning would otherwise shorten it.
     padded = window.grown(MARGIN).meeting(Window.whole(shape).grown(8))
-    smooth = blur(np.ascontiguousarray(pad_by_reflection(edges, held, padded)), SMOOTHING)
+    smooth = blur(np.ascontiguousarray(pad_by_reflection(edges.clip(0, 1), held, padded)), SMOOTHING)
     band = np.zeros(smooth.shape, bool)
-    _mark_concave(smooth, f32(FAINTEST), f32(LEAST_CURVATURE), f32(SADDLE), band)
+    _mark_concave(smooth, band)
     _fill_pinholes(band)
-    grid = Grid(band.shape, 1)
-    bitmap = grid.packed(band)
-    thin(bitmap, grid.height, grid.origin, np.zeros(1, np.uint8))
 
     inside = held.within(padded)
-    skeleton = np.ascontiguousarray(grid.unpacked(bitmap)[inside])
+    skeleton = np.ascontiguousarray(thin_mask(band)[inside])
     rows, columns = window.within(held)
     pixels = np.column_stack(np.divmod(np.flatnonzero(skeleton[rows, columns]), window.shape[1]))
-    pixels += (rows.start, columns.start)
-    links, strengths = _link_pixels(np.pad(skeleton, 1), np.ascontiguousarray(edges), pixels, LONGEST_BRIDGE, BRIDGE_COSINE)
+    pixels += np.array([rows.start, columns.start])
+    links, strengths = _link_pixels(np.pad(skeleton, 1), np.ascontiguousarray(edges), pixels)
 
     corner = np.array([held.top, held.left])
-    shifts = _find_crests(smooth, pixels + (inside[0].start, inside[1].start))
+    shifts = _find_crests(smooth, pixels + np.array([inside[0].start, inside[1].start]))
     points = np.clip(pixels + corner + shifts, 0, np.subtract(shape, 1))
     to_key = np.array([shape[1], 1])
-    return Ridges((pixels + corner) @ to_key, points, (links + corner) @ to_key, strengths)
+    return RidgeTile((pixels + corner) @ to_key, points, (links + corner) @ to_key, strengths)
 
 
 @kernel
-def _mark_concave(smooth: np.ndarray, faintest: float, least: float, saddle: float, band: np.ndarray) -> None:
+def _mark_concave(smooth: np.ndarray, band: np.ndarray) -> None:
     """Mark the pixels at which the map bends down in some direction: a band a few pixels wide along each ridge."""
     rim = 3
     for y in range(rim, smooth.shape[0] - rim):
@@ -87,8 +85,8 @@ def _mark_concave(smooth: np.ndarray, faintest: float, least: float, saddle: flo
             xy = (above[x] - above[x + 2] - below[x] + below[x + 2]) * f32(0.25)
             mean = (yy + xx) * f32(0.5)
             spread = np.sqrt((yy - mean) * (yy - mean) + xy * xy)
-            curvature = mean - spread + saddle * max(mean + spread, f32(0))
-            out[x] = (here >= f32(CERTAIN)) | ((here >= faintest) & (curvature < -least * here))
+            curvature = mean - spread + f32(SADDLE) * max(mean + spread, f32(0))
+            out[x] = (here >= f32(CERTAIN)) | ((here >= f32(FAINTEST)) & (curvature < f32(-LEAST_CURVATURE) * here))
 
 
 def _fill_pinholes(band: np.ndarray) -> None:
@@ -99,7 +97,7 @@ def _fill_pinholes(band: np.ndarray) -> None:
 @kernel
 def _find_crests(smooth: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Return the step from each pixel to the top of the parabola across its ridge, of at most one pixel."""
-    shifts = np.zeros((len(pixels), 2))
+    shifts = np.empty((len(pixels), 2))
     for i in range(len(pixels)):
         y, x = pixels[i, 0], pixels[i, 1]
         yy = smooth[y - 1, x] + smooth[y + 1, x] - 2.0 * smooth[y, x]
@@ -109,6 +107,7 @@ def _find_crests(smooth: np.ndarray, pixels: np.ndarray) -> np.ndarray:
         # Either row of the Hessian less the curvature gives the normal. The longer is the more exact.
         normal_y, normal_x = (curvature - xx, xy) if yy < xx else (xy, curvature - yy)
         size = np.sqrt(normal_y * normal_y + normal_x * normal_x)
+        shifts[i, 0] = shifts[i, 1] = 0
         if size > 1e-9 and curvature < -1e-4:
             slope = (smooth[y + 1, x] - smooth[y - 1, x]) * normal_y + (smooth[y, x + 1] - smooth[y, x - 1]) * normal_x
             step = min(max(-slope / (2 * size * curvature), -1.0), 1.0)
@@ -149,7 +148,7 @@ def _walk_back(framed: np.ndarray, y: int, x: int) -> tuple[int, int]:
 
 
 @helper
-def _find_far_bank(framed: np.ndarray, y: int, x: int, longest: int, cosine: float) -> tuple[int, int]:
+def _find_far_bank(framed: np.ndarray, y: int, x: int) -> tuple[int, int]:
     """Return the ridge pixel that lies nearest and straightest ahead of an end, or (y, x) itself if there is none."""
     back_y, back_x = _walk_back(framed, y, x)
     heading_y, heading_x = y - back_y, x - back_x
@@ -157,27 +156,27 @@ def _find_far_bank(framed: np.ndarray, y: int, x: int, longest: int, cosine: flo
     best, best_y, best_x = np.inf, y, x
     if size < 2:
         return y, x
-    for other_y in range(max(y - longest, 0), min(y + longest + 1, framed.shape[0] - 2)):
-        for other_x in range(max(x - longest, 0), min(x + longest + 1, framed.shape[1] - 2)):
+    for other_y in range(max(y - LONGEST_BRIDGE, 0), min(y + LONGEST_BRIDGE + 1, framed.shape[0] - 2)):
+        for other_x in range(max(x - LONGEST_BRIDGE, 0), min(x + LONGEST_BRIDGE + 1, framed.shape[1] - 2)):
             if framed[other_y + 1, other_x + 1]:
                 dy, dx = other_y - y, other_x - x
                 distance = np.sqrt(dy * dy + dx * dx)
                 ahead = (dy * heading_y + dx * heading_x) / size
                 cost = distance + 4 * (distance - ahead)
-                if 1.5 < distance <= longest and ahead >= cosine * distance and cost < best:
+                if 1.5 < distance <= LONGEST_BRIDGE and ahead >= BRIDGE_COSINE * distance and cost < best:
                     best, best_y, best_x = cost, other_y, other_x
     return best_y, best_x
 
 
 @kernel
-def _link_pixels(framed: np.ndarray, edges: np.ndarray, pixels: np.ndarray, longest: int, cosine: float) -> tuple[np.ndarray, np.ndarray]:
+def _link_pixels(framed: np.ndarray, edges: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the (link, 2, 2) pixels of the links to later neighbours and across gaps, and the strength of each."""
     links = np.empty((3 * len(pixels), 2, 2), np.int64)
     strengths = np.empty(len(links), np.float32)
     count = 0
     for i in range(len(pixels)):
         y, x = pixels[i, 0], pixels[i, 1]
-        far_y, far_x = _find_far_bank(framed, y, x, longest, cosine)
+        far_y, far_x = _find_far_bank(framed, y, x)
         for dy, dx in ((0, 1), (1, -1), (1, 0), (1, 1), (far_y - y, far_x - x)):
             steps = max(abs(dy), abs(dx))
             if steps > 1 or _is_linked(framed, y, x, dy, dx):

@@ -15,37 +15,41 @@ from ..image.components import label_graph
 from ..runtime.compiling import helper, kernel
 from .network import Network
 
-END_PRICE = 4.0
-"""Prices are in pixels of clear line."""
-JUNCTION_PRICE = 1.0
-BEND_PRICE = 2.0
+END_PRICE = 4.5
+"""The usual price of a loose end. Prices are in pixels of clear line: one at least twice as strong as the threshold."""
+PIECE_ENDS = 2.5
+"""A connected piece must gain as much as this many ends cost, even if it has none."""
+JUNCTION_PRICE = 1.5
+BEND_PRICE = 3.0
 """For a right angle between two chains. It grows as one less the cosine."""
 BORDER_SHARE = 0.5
 """The share of its price that an end costs at the border of the image."""
 SWEEPS = 12
-GAIN=lambda s,t: np.clip(s/t-1,-1,1)
 
-def select_links(network: Network, threshold: float, min_length: float, end_price: float = END_PRICE) -> np.ndarray:
-    """Return which links are lines. A connected piece must gain as much as `min_length` pixels of clear line."""
+
+def select_links(network: Network, threshold: float, end_price: float = END_PRICE) -> np.ndarray:
+    """Return, for each link, whether it is part of a line."""
     if not len(network.links):
         return np.zeros(0, bool)
-    gains = GAIN(network.strengths, threshold) * network.lengths
+    end_price = float(end_price)
+    drawn = np.maximum(network.strengths - 1, 0)
+    gains = (np.minimum(network.strengths / threshold - 1, 1) + drawn) * network.lengths
     chains = network.chains
     along = gains[chains.sides // 2]
 
-    # A *tip* is the first or last link of a chain: tip ``2 * i`` starts chain ``i``, and ``2 * i + 1`` ends it.
+    # A *tip* is where a chain meets a node: tip ``2 * i`` starts chain ``i``, and ``2 * i + 1`` ends it.
     tip_nodes = network.links.ravel()[chains.outer_sides.ravel()]
     tips = np.argsort(tip_nodes, kind="stable")
     nodes, node_starts = np.unique(tip_nodes[tips], return_index=True)
     end_prices = end_price * np.where(network.is_at_border(nodes), BORDER_SHARE, 1)
     values = _value_chains(along, chains.starts, end_price)
-    headings = network.headings.reshape(-1, 2)
-    tips_kept = _agree_at_nodes(values, tips, np.append(node_starts, len(tips)), headings, end_prices, JUNCTION_PRICE, BEND_PRICE, SWEEPS)
+    node_starts = np.append(node_starts, len(tips))
+    tips_kept = _agree_at_nodes(values, tips, node_starts, network.headings, end_prices, np.zeros(len(tips)))
 
     kept = np.empty(len(gains), bool)
     kept[chains.sides // 2] = _choose_along_chains(along, chains.starts, end_price, tips_kept)
     pieces = label_graph(len(network.points), network.links[kept])[network.links[:, 0]]
-    return kept & (np.bincount(pieces, gains * kept)[pieces] >= min_length)
+    return kept & (np.bincount(pieces, gains * kept)[pieces] >= PIECE_ENDS * end_price)
 
 
 @helper
@@ -56,7 +60,7 @@ def _step(dropped: float, kept: float, gain: float, end_price: float) -> tuple[f
 
 @kernel
 def _value_chains(gains: np.ndarray, starts: np.ndarray, end_price: float) -> np.ndarray:
-    """Return (chain, 2, 2): the best total of each chain with its first, and its last, point dropped or kept."""
+    """Return (chain, 2, 2): the best total of each chain with its first tip, and its last, dropped or kept."""
     values = np.empty((len(starts) - 1, 2, 2))
     for chain in range(len(values)):
         for first in range(2):
@@ -96,12 +100,16 @@ def _offer(values: np.ndarray, tip: int, far_wish: float) -> float:
 
 @kernel
 def _agree_at_nodes(
-    values: np.ndarray, tips: np.ndarray, starts: np.ndarray, headings: np.ndarray, end_prices: np.ndarray, JUNCTION_PRICE, BEND_PRICE, SWEEPS
+    values: np.ndarray, tips: np.ndarray, starts: np.ndarray, headings: np.ndarray, end_prices: np.ndarray, wishes: np.ndarray
 ) -> np.ndarray:
-    """Return which tips to keep. Those at node ``i`` are ``tips[starts[i]:starts[i + 1]]``."""
-    wishes = np.zeros(len(tips))
-    kept = np.zeros(len(tips), np.bool_)
-    most = np.diff(starts).max()
+    """Return which tips to keep. Those at node ``i`` are ``tips[starts[i]:starts[i + 1]]``.
+
+    `wishes` are the messages from the nodes: what each gains if a tip is kept, apart from that tip's own chain.
+    """
+    kept = np.empty(len(tips), np.bool_)
+    most = 0
+    for node in range(len(end_prices)):
+        most = max(most, starts[node + 1] - starts[node])
     offers = np.empty(most)
     best = np.empty((most, 2))
     for sweep in range(SWEEPS):

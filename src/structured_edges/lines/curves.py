@@ -1,0 +1,116 @@
+"""Many polylines in two flat arrays, so that all are measured at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..runtime.compiling import kernel
+
+SMOOTHING = 1.5
+"""The standard deviation, in points, of the Gaussian that takes the steps of the pixel grid out of a curve."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Polylines of at least two points each. A closed one repeats its first point.
+
+    Curve ``i`` has two *tips*: ``2 * i`` at its first point and ``2 * i + 1`` at its last.
+    """
+
+    points: np.ndarray
+    """(point, 2) as (y, x): the curves, one after another."""
+    starts: np.ndarray
+    """Curve ``i`` is ``points[starts[i]:starts[i + 1]]``."""
+
+    @classmethod
+    def from_list(cls, paths: Sequence[np.ndarray]) -> "Curves":
+        return cls(np.concatenate([np.empty((0, 2)), *paths]), np.cumsum([0, *map(len, paths)]))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Curves"]) -> "Curves":
+        sizes = np.concatenate([[0], *(part.sizes for part in parts)])
+        return cls(np.concatenate([part.points for part in parts]), np.cumsum(sizes))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def to_list(self) -> list[np.ndarray]:
+        return [self.points[start:stop] for start, stop in pairwise(self.starts.tolist())]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of points in each curve."""
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The curve of each point."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def take(self, keep: np.ndarray) -> "Curves":
+        """Return the curves for which `keep` is true."""
+        return Curves(self.points[np.repeat(keep, self.sizes)], np.append(0, np.cumsum(self.sizes[keep])))
+
+    def scale(self, factors: Sequence[float] | np.ndarray) -> "Curves":
+        return Curves(self.points * factors, self.starts)
+
+    def measure_steps(self) -> np.ndarray:
+        """Return the vector from each point to the next of its curve. It is zero at the last."""
+        steps = np.zeros_like(self.points)
+        np.subtract(self.points[1:], self.points[:-1], out=steps[:-1])
+        steps[self.starts[1:] - 1] = 0
+        return steps
+
+    def sum_each(self, values: np.ndarray) -> np.ndarray:
+        """Add up one value a point over each curve."""
+        return np.add.reduceat(values, self.starts[:-1]) if len(self) else values[:0]
+
+    def measure_lengths(self) -> np.ndarray:
+        return self.sum_each(np.hypot(*self.measure_steps().T))
+
+    def find_tip_points(self, depth: int = 0) -> np.ndarray:
+        """Return (tip, 2): the point that lies `depth` points in from each tip, or the far tip if that is nearer."""
+        first = self.starts[:-1]
+        last = self.starts[1:] - 1
+        steps = np.minimum(last - first, depth)
+        return self.points[np.column_stack([first + steps, last - steps]).ravel()]
+
+    def measure_headings(self, near: int, far: int) -> np.ndarray:
+        """Return (tip, 2): the unit vector into each curve, between the points at these two depths from the tip.
+
+        A curve that is too short for that is measured from the tip itself.
+        """
+        is_long = np.repeat(self.sizes > 2 * near, 2)
+        origins = np.where(is_long[:, None], self.find_tip_points(near), self.find_tip_points())
+        vectors = self.find_tip_points(far) - origins
+        return vectors / np.maximum(np.hypot(*vectors.T), 1e-9)[:, None]
+
+    def smooth(self, is_loop: np.ndarray) -> "Curves":
+        """Smooth each curve between its tips, which stay. Where `is_loop`, the curve is smoothed all round instead."""
+        offsets = np.arange(-4, 5)
+        weights = np.exp(-0.5 * (offsets / SMOOTHING) ** 2)
+        smoothed = np.empty(self.points.shape)
+        _smooth(np.ascontiguousarray(self.points), self.starts, is_loop, weights, smoothed)
+        return Curves(smoothed, self.starts)
+
+
+@kernel
+def _smooth(points: np.ndarray, starts: np.ndarray, is_loop: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    radius = len(weights) // 2
+    for curve in range(len(starts) - 1):
+        first = starts[curve]
+        steps = starts[curve + 1] - 1 - first
+        for i in range(steps + 1):
+            # Towards a tip the window narrows on both sides, so that the curve keeps its length.
+            reach = radius if is_loop[curve] else min(radius, i, steps - i)
+            y, x, total = 0.0, 0.0, 0.0
+            for offset in range(-reach, reach + 1):
+                other = first + ((i + offset) % steps if is_loop[curve] else i + offset)
+                weight = weights[radius + offset] / weights[radius]
+                y += weight * points[other, 0]
+                x += weight * points[other, 1]
+                total += weight
+            out[first + i, 0] = y / total
+            out[first + i, 1] = x / total

@@ -41,8 +41,11 @@ def find_crossings(curves: Curves, tips: np.ndarray, degrees: np.ndarray) -> np.
     return is_crossing
 
 
-def follow_through_junctions(curves: Curves, tips: np.ndarray) -> Chains:
-    """Chain the branches that continue each other, taking the straightest pair at each node first."""
+def follow_through_junctions(curves: Curves, tips: np.ndarray, slices: np.ndarray) -> Chains:
+    """Chain the branches that continue each other, taking the straightest pair at each node first.
+
+    The chains are in the order of the `slices` that their branches lie in.
+    """
     nodes = tips.ravel()
     order = np.argsort(nodes, kind="stable")
     pairs = np.empty((0, 2), np.int64)
@@ -57,7 +60,10 @@ def follow_through_junctions(curves: Curves, tips: np.ndarray) -> Chains:
         if partners[one] < 0 and partners[other] < 0:
             partners[one] = other
             partners[other] = one
-    return follow_partners(partners)
+    chains = follow_partners(partners)
+    slice_of_side = slices[chains.sides // 2]
+    sizes = np.diff(chains.starts)[np.argsort(slice_of_side[chains.starts[:-1]], kind="stable")]
+    return Chains(chains.sides[np.argsort(slice_of_side, kind="stable")], np.append(0, np.cumsum(sizes)))
 
 
 def join_curves(curves: Curves, chains: Chains) -> Curves:

@@ -53,6 +53,11 @@ class Curves:
         """Return the curves for which `keep` is true."""
         return Curves(self.points[np.repeat(keep, self.sizes)], np.append(0, np.cumsum(self.sizes[keep])))
 
+    def cut(self, start: int, stop: int) -> "Curves":
+        """Return the curves ``start:stop``."""
+        starts = self.starts[start : stop + 1]
+        return Curves(self.points[starts[0] : starts[-1]], starts - starts[0])
+
     def scale(self, factors: Sequence[float] | np.ndarray) -> "Curves":
         return Curves(self.points * factors, self.starts)
 

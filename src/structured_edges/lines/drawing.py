@@ -1,11 +1,15 @@
 """Curves to pixels."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..evaluation.bitmaps import Grid, thin
+from ..image.arrays import Array
 from ..image.windows import Window
 from .curves import Curves
 
+CHUNK = 2048
 MARGIN = 8
 """Pixels round a window that are drawn too, so that windows agree where they meet."""
 
@@ -37,6 +41,31 @@ def draw_pixels(pixels: np.ndarray, window: Window) -> np.ndarray:
     return thin_mask(mask)[window.within(around)]
 
 
-def draw_curves(curves: Curves, shape: tuple[int, ...]) -> np.ndarray:
-    """Return the mask of curves, one pixel wide."""
+def draw_links(links: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the mask, one pixel wide, of straight links between (link, 2, 2) points."""
+    curves = Curves(links.reshape(-1, 2), 2 * np.arange(len(links) + 1))
     return draw_pixels(list_pixels(curves), Window.whole(shape))
+
+
+def draw_lazily(pixels: list[np.ndarray], shape: tuple[int, ...]) -> Array:
+    """Return the dask mask of each slice's pixels. A chunk's task holds only the pixels near it."""
+    import dask.array  # slow to import
+
+    windows = list(Window.whole(shape).grid(CHUNK))
+    columns = -(-shape[-1] // CHUNK)
+    slices = []
+    for each in pixels:
+        tasks = map(dask.delayed(draw_pixels), _sort_into_chunks(each, windows), windows)
+        chunks = [dask.array.from_delayed(task, w.shape, bool) for task, w in zip(tasks, windows, strict=True)]
+        slices.append(dask.array.block([chunks[i : i + columns] for i in range(0, len(chunks), columns)]))
+    return dask.array.stack(slices).reshape(shape)
+
+
+def _sort_into_chunks(pixels: np.ndarray, windows: list[Window]) -> Iterator[np.ndarray]:
+    """Yield the pixels within `MARGIN` of each window."""
+    pixels = pixels[np.argsort(pixels[:, 0], kind="stable")]
+    rows = np.ascontiguousarray(pixels[:, 0])
+    for window in windows:
+        top, bottom, left, right = window.grown(MARGIN)
+        strip = pixels[slice(*np.searchsorted(rows, np.array([top, bottom], rows.dtype)))]
+        yield strip[(strip[:, 1] >= left) & (strip[:, 1] < right)]

@@ -41,13 +41,13 @@ class Network:
         distinct = order[np.diff(pairs[order], prepend=-1) > 0]
         return cls(shape, keys, points, links[distinct], strengths[distinct])
 
-    def with_tile(self, window: Window, tile: RidgeTile) -> "Network":
-        """Return the network with other ridges in a window."""
+    def with_tiles(self, window: Window, tiles: list[RidgeTile]) -> "Network":
+        """Return the network with the ridges of `tiles` in the window that they cover."""
         y, x = np.divmod(self.keys, self.shape[1])
         outside = (y < window.top) | (y >= window.bottom) | (x < window.left) | (x >= window.right)
         kept = outside[self.links[:, 0]]
         rest = RidgeTile(self.keys[outside], self.points[outside], self.keys[self.links[kept]], self.strengths[kept])
-        return Network.from_tiles([rest, tile], self.shape)
+        return Network.from_tiles([rest, *tiles], self.shape)
 
     @cached_property
     def chains(self) -> Chains:

@@ -15,6 +15,7 @@ from ..image.components import label_graph
 from ..runtime.compiling import helper, kernel
 from .network import Network
 
+LOWEST_THRESHOLD = 0.05
 END_PRICE = 4.5
 """The usual price of a loose end. Prices are in pixels of clear line: one at least twice as strong as the threshold."""
 PIECE_ENDS = 2.5

@@ -1,0 +1,295 @@
+"""`Ridges`, and the steps from an edge map to `Lines` that it shares with `trace`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..annotation.meaning import Meaning
+from ..errors import InputError
+from ..image.arrays import Array, Index
+from ..image.image import Image
+from ..image.windows import Window
+from ..lines import painting as paint
+from ..lines.branches import build_branches
+from ..lines.curves import Curves
+from ..lines.network import Network
+from ..lines.result import Lines
+from ..lines.ridges import MARGIN, RidgeTile, find_tile_ridges
+from ..lines.routing import find_strongest_path
+from ..lines.selection import LOWEST_THRESHOLD, select_links
+from ..lines.widths import measure_widths
+from ..runtime.workers import Progress, Workers
+from .line_sources import LineSource, Painting
+
+Result = TypeVar("Result")
+BLOCK = 2048
+"""The edge map is computed in blocks of at most this side, in the image's pixels, and only their ridges are kept."""
+POLARITY = {"bright line": 1, "dark line": -1, "step": 0}
+LONGEST_ROUTE = 2048
+"""The greatest distance, in working pixels, between two points that a path is sought between."""
+
+
+class Branches(NamedTuple):
+    """The branches of one slice, in the image's pixels. Widths are in working pixels."""
+
+    curves: Curves
+    strengths: np.ndarray
+    widths: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ridges:
+    """Every ridge of an image's edge map, from which lines are selected in a moment. `find_ridges` returns them.
+
+    Points have one coordinate for each axis of the image but the channels: those of the slice, with time first, and
+    then y and x.
+
+    Examples
+    --------
+    Delete a line by painting background over it:
+
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> x = np.tile(np.arange(60), (50, 1))
+    >>> ridges = se.find_ridges(np.exp(-((x - 20) ** 2) / 4) + np.exp(-((x - 40) ** 2) / 4))
+    >>> annotation = np.zeros((50, 60), int)
+    >>> annotation[ridges.cover_line(ridges.trace(), 0)] = 1
+    >>> ridges.impose(annotation, se.Meaning("unlabelled", background_label=1)).trace()
+    <1 line, 49 px long in all>
+    """
+
+    source: LineSource
+    networks: dict[Index, Network]
+
+    @property
+    def threshold(self) -> float:
+        """The threshold that `trace` takes by default."""
+        return max(self.source.threshold, LOWEST_THRESHOLD)
+
+    def trace(
+        self,
+        threshold: float | None = None,
+        *,
+        min_length: float = 0,
+        follow_crossings: bool = False,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Lines:
+        """Select the ridges that are lines.
+
+        Parameters
+        ----------
+        threshold, min_length, follow_crossings, threads, progress
+            As in the function `trace`.
+
+        Returns
+        -------
+        Lines
+
+        Raises
+        ------
+        InputError
+            If an option is beyond its limits.
+        """
+        source = self.source
+        level = check_limits(source, threshold, min_length)
+
+        def select(index: Index, workers: Workers) -> Branches:
+            return select_branches(source, index, self.networks[index], level, workers)
+
+        return assemble_lines(source, map_slices(source, select, Workers(threads, progress)), min_length, follow_crossings)
+
+    def impose(
+        self, annotation: Image | Array, meaning: Meaning, *, changed: Sequence[slice] | None = None, threads: int | None = None
+    ) -> "Ridges":
+        """Return the ridges as they are with this annotation, in place of any that they were found with.
+
+        Parameters
+        ----------
+        annotation, meaning, threads
+            As in the function `trace`.
+        changed : tuple of slice, optional
+            The only region in which the annotation differs from the last. Edges are detected again only round it.
+
+        Returns
+        -------
+        Ridges
+
+        Raises
+        ------
+        InputError
+            If the annotation does not have the image's shape.
+        """
+        source = self.source
+        workers = Workers(threads)
+        painting = source.check_painting(annotation, meaning)
+        box = source.stack.box_of(changed)
+        window = self._find_window(np.array([[axis.start, axis.stop] for axis in box[-2:]]).T, MARGIN + paint.REACH)
+        networks = dict(self.networks)
+        for index, network in self.networks.items():
+            if min(window.shape) > 0 and all(axis.start <= i < axis.stop for i, axis in zip(index, box, strict=False)):
+                networks[index] = network.with_tiles(window, _find_tiles(source, index, window, painting, workers))
+        return replace(self, networks=networks)
+
+    def find_path(self, start: Sequence[float], end: Sequence[float]) -> np.ndarray:
+        """Find the strongest path between two points of one slice.
+
+        Parameters
+        ----------
+        start, end : sequence of float
+            The points. Each moves onto a ridge, if one is within about two pixels.
+
+        Returns
+        -------
+        ndarray of float, shape (n, 2)
+            The (y, x) points of the path. It is straight if the map is empty between them.
+
+        Raises
+        ------
+        InputError
+            If the points lie outside the image, in different slices, or too far apart.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import structured_edges as se
+        >>> y, x = np.mgrid[:50, -50:50]
+        >>> arc = np.exp(-((np.hypot(y, x) - 30) ** 2) / 4)
+        >>> path = se.find_ridges(arc).find_path((5, 20), (5, 80))
+        >>> round(float(path[:, 0].max()))
+        30
+        """
+        source = self.source
+        if len(start) != len(source.box) or len(end) != len(source.box):
+            raise InputError(f"Each point must have {len(source.box)} coordinates, one for each axis of the image.")
+        points = np.array([start, end], float)
+        limits = np.array([[axis.start - 0.5, axis.stop - 0.5] for axis in source.box])
+        if not ((points >= limits[:, 0]) & (points < limits[:, 1])).all():
+            raise InputError("Both points must lie inside the part of the image that was traced.")
+        index, other_index = (tuple(np.floor(point[:-2] + 0.5).astype(int).tolist()) for point in points)
+        if index != other_index:
+            raise InputError("Both points must lie in the same slice.")
+        ends = source.to_working(points[:, -2:])
+        distance = int(np.hypot(*(ends[0] - ends[1])))
+        if distance > LONGEST_ROUTE:
+            raise InputError(f"The points are over {LONGEST_ROUTE / min(source.zoom):.0f} pixels apart: go in steps.")
+        window = self._find_window(points[:, -2:], min(20 + distance // 2, 200))
+        corner = np.array([window.top, window.left])
+        path = find_strongest_path(source.read(index, window, None, Workers()), *(ends - corner))
+        return source.to_image(path + corner)
+
+    def cover_path(self, path: np.ndarray, index: Index = ()) -> tuple[np.ndarray, ...]:
+        """Return the pixels of a boundary stroke along a path.
+
+        Parameters
+        ----------
+        path : ndarray of float, shape (n, 2)
+            The (y, x) points, as `find_path` returns them.
+        index : tuple of int, optional
+            The slice, in a stack.
+
+        Returns
+        -------
+        tuple of ndarray of int
+            An index into the annotation, as `numpy.nonzero` returns one.
+        """
+        return self._as_index(index, paint.list_stroke_pixels(path, self.source.stack.shape))
+
+    def cover_line(self, lines: Lines, line: int) -> tuple[np.ndarray, ...]:
+        """Return the pixels on which background must be painted to delete one line and spare the others.
+
+        Parameters
+        ----------
+        lines : Lines
+            A result of `trace`.
+        line : int
+            The position of the line in ``lines.paths``.
+
+        Returns
+        -------
+        tuple of ndarray of int
+            An index into the annotation, as `numpy.nonzero` returns one.
+        """
+        first, last = np.searchsorted(lines.slices, lines.slices[line] + np.arange(2))
+        radius = paint.BRUSH / min(self.source.zoom)
+        pixels = paint.list_erasing_pixels(lines.curves.cut(first, last), line - first, radius, self.source.stack.shape)
+        return self._as_index(tuple(lines.indices[line]), pixels)
+
+    def _as_index(self, index: Index, pixels: np.ndarray) -> tuple[np.ndarray, ...]:
+        columns = [*(np.full(len(pixels), i) for i in index), *pixels.T]
+        return tuple(columns[axis] for axis in np.argsort(self.source.stack.order))
+
+    def _find_window(self, points: np.ndarray, margin: int) -> Window:
+        """Return the window of the working map that holds these (y, x) of the image, with a margin."""
+        return paint.find_bounds(self.source.to_working(points), margin, self.source.shape)
+
+
+def check_limits(source: LineSource, threshold: float | None, min_length: float) -> float:
+    """Refuse options that are beyond their limits, and return the threshold to use."""
+    if not isinstance(min_length, Real) or not min_length >= 0:
+        raise InputError(f"min_length must be a number of at least 0, not {min_length!r}.")
+    if threshold is None:
+        return max(source.threshold, LOWEST_THRESHOLD)
+    if not isinstance(threshold, Real) or not LOWEST_THRESHOLD <= threshold <= 1:
+        raise InputError(f"threshold must be a number from {LOWEST_THRESHOLD} to 1, not {threshold!r}.")
+    return float(threshold)
+
+
+def map_slices(source: LineSource, function: Callable[[Index, Workers], Result], workers: Workers) -> list[Result]:
+    """Return `function` of each slice that is traced."""
+    return workers.nested("Tracing lines", function, source.list_slices())
+
+
+def _find_tiles(
+    source: LineSource, index: Index, window: Window, painting: Painting | None, workers: Workers
+) -> list[RidgeTile]:
+    """Find the ridges in a window of the working map, a block at a time."""
+
+    def find(block: Window, workers: Workers) -> RidgeTile:
+        held = block.grown(MARGIN).clipped(source.shape)
+        return find_tile_ridges(source.read(index, held, painting, workers), held, block, source.shape)
+
+    height, width = (max(int(BLOCK * zoom), 4 * MARGIN) for zoom in source.zoom)
+    return workers.nested("Finding ridges", find, list(window.tiles(height, width)))
+
+
+def build_network(source: LineSource, index: Index, painting: Painting | None, workers: Workers) -> Network:
+    """Find the ridges of one slice."""
+    return Network.from_tiles(_find_tiles(source, index, Window.whole(source.shape), painting, workers), source.shape)
+
+
+def select_branches(source: LineSource, index: Index, network: Network, threshold: float, workers: Workers) -> Branches:
+    """Select the lines of one slice, and measure their widths if there is an image to measure them in."""
+    curves, strengths = build_branches(network, select_links(network, threshold, source.end_price))
+    curves = Curves(source.to_image(curves.points), curves.starts)
+    if source.detection is None:
+        return Branches(curves, strengths, np.full(len(curves), np.nan))
+    polarity = POLARITY[source.detection.detector.forest.learnt.snap_to]
+    read = partial(source.read_image, index)
+    return Branches(curves, strengths, measure_widths(curves, read, source.stack.shape[-2:], source.zoom, polarity, workers))
+
+
+def assemble_lines(source: LineSource, found: list[Branches], min_length: float, follow_crossings: bool) -> Lines:
+    """Put the branches of all slices together, and apply the options that concern whole lines."""
+    stack = source.stack
+    pixel_size = None if stack.pixel_size is None else stack.pixel_size[-2:]
+    working_pixel = (1 if pixel_size is None else pixel_size[1]) / source.zoom[1]
+    lines = Lines(
+        curves=Curves.concatenate([each.curves for each in found]),
+        slices=np.repeat(np.arange(len(found)), [len(each.curves) for each in found]),
+        strengths=np.concatenate([each.strengths for each in found]),
+        widths=np.concatenate([each.widths for each in found]) * working_pixel,
+        box=source.box,
+        axes=stack.axes,
+        order=stack.order,
+        pixel_size=pixel_size,
+    )
+    if min_length:
+        pieces = lines.graph.pieces[lines.graph.branches[:, 0]]
+        lengths = lines.curves.scale(pixel_size or (1, 1)).measure_lengths()
+        lines = lines.take(np.bincount(pieces, lengths)[pieces] >= min_length)
+    return lines.follow_crossings() if follow_crossings else lines

@@ -1,0 +1,54 @@
+"""What the user has painted overrules the edge map, and a line that is added or deleted becomes paint."""
+
+import numpy as np
+
+from ..annotation.ground_truth import distance_to
+from ..image.windows import Window
+from .curves import Curves
+from .drawing import draw_pixels, list_pixels, thin_mask
+
+CERTAINTY = 10
+"""The strength of a stroke, and the negative of that of painted background. It outweighs any price."""
+REACH = 8
+"""A stroke changes the map within this many working pixels."""
+BRUSH = 2.0
+"""The radius, in working pixels, of the background that is painted over a deleted line."""
+
+
+def impose_strokes(edges: np.ndarray, strokes: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Return a map with a ridge along each of the `strokes`, in place of any near it, and none on `background`."""
+    edges = np.where(background, np.float32(-CERTAINTY), edges)
+    if not strokes.any():
+        return edges
+    distance = distance_to(thin_mask(strokes))
+    near = distance < REACH
+    squares = distance[near] ** 2
+    faded = edges[near] * (1 - np.exp(-squares / 16))
+    ridge = np.exp(-squares / 4.5) + CERTAINTY * (squares <= 2)
+    edges[near] = np.where(squares <= 9, np.maximum(ridge, faded), faded)
+    return edges
+
+
+def list_stroke_pixels(path: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the (y, x) pixels of a stroke along a path, within an image of this shape."""
+    curves = Curves.from_list([path])
+    window = find_bounds(path, 1, shape)
+    return np.argwhere(draw_pixels(list_pixels(curves), window)) + np.array([window.top, window.left])
+
+
+def list_erasing_pixels(curves: Curves, line: int, radius: float, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the (y, x) pixels within `radius` of one of a slice's curves, less those near any other."""
+    is_chosen = np.arange(len(curves)) == line
+    own = curves.take(is_chosen)
+    window = find_bounds(own.points, int(3 * radius) + 2, shape)
+    to_own = distance_to(draw_pixels(list_pixels(own), window))
+    to_others = distance_to(draw_pixels(list_pixels(curves.take(~is_chosen)), window))
+    erased = (to_own <= radius) & (to_others > np.minimum(to_own + 0.75 * radius, 1.5 * radius))
+    return np.argwhere(erased) + np.array([window.top, window.left])
+
+
+def find_bounds(points: np.ndarray, margin: int, shape: tuple[int, ...]) -> Window:
+    """Return the window that holds these (y, x) points and a margin round them, within an image of this shape."""
+    top, left = np.floor(points.min(axis=0)).astype(int).tolist()
+    bottom, right = (np.ceil(points.max(axis=0)).astype(int) + 1).tolist()
+    return Window(top, bottom, left, right).grown(margin).clipped(shape)

@@ -4,7 +4,9 @@ from .api.batch import process
 from .api.detection import detect, nms, orientation
 from .api.evaluation import evaluate
 from .api.project import Project
+from .api.ridges import Ridges
 from .api.segmentation import build_hierarchy, segment
+from .api.tracing import find_ridges, trace
 from .api.training import train
 from .errors import Cancelled, InputError
 from .evaluation.scores import Scores
@@ -12,6 +14,7 @@ from .files.formats import read_image
 from .forest.loading import load
 from .forest.model import Forest
 from .image.image import Image
+from .lines.result import Lines
 from .segmentation.corrections import CorrectedObjects, impose_annotation
 from .segmentation.hierarchy import Hierarchy
 from .segmentation.table import object_table
@@ -26,13 +29,16 @@ __all__ = [
     "Hierarchy",
     "Image",
     "InputError",
+    "Lines",
     "Meaning",
     "Project",
+    "Ridges",
     "Scores",
     "Settings",
     "build_hierarchy",
     "detect",
     "evaluate",
+    "find_ridges",
     "impose_annotation",
     "load",
     "nms",
@@ -41,5 +47,6 @@ __all__ = [
     "process",
     "read_image",
     "segment",
+    "trace",
     "train",
 ]

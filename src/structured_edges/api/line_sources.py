@@ -59,8 +59,8 @@ class LineSource:
         forest = detection.detector.forest
         zoom_y, zoom_x = (zoom * forest.settings.scale for zoom in detection.detector.zoom)
         learnt = forest.learnt
-        threshold = learnt.threshold if learnt.line_threshold is None else learnt.line_threshold
-        return cls(stack, box, maps.limit_zoom((zoom_y, zoom_x)), detection, threshold, learnt.line_end_price)
+        threshold = learnt.threshold
+        return cls(stack, box, maps.limit_zoom((zoom_y, zoom_x)), detection, threshold)
 
     @classmethod
     def from_map(cls, stack: Stack, box: Box, full_strength: float | None, workers: Workers) -> "LineSource":
@@ -113,7 +113,9 @@ class LineSource:
         """Return a window of the working map of one slice, with any painting imposed on it."""
         around = window.grown(2 * self.is_thin + (2 * REACH if painting else 0)).clipped(self.shape)
         shape = self.window.shape
-        edges = maps.read_resized(lambda part: self._read_map(index, self._shift(part), workers), shape, self.zoom, around)
+        edges = maps.read_resized(
+            lambda part: self._read_map(index, self._shift(part), workers), shape, self.zoom, around
+        )
         if self.is_thin:
             edges = maps.widen_ridges(edges)
         if painting:
@@ -150,4 +152,6 @@ def _find_highest(data: Array, workers: Workers) -> float:
         from ..image.scheduling import compute_array  # dask is slow to import
 
         return float(compute_array(np.where(np.isfinite(data), data, 0).max(), workers, "Reading the edge map"))
-    return float(max(data[rows].max(where=np.isfinite(data[rows]), initial=0) for rows in split_into_strips(data.shape)))
+    return float(
+        max(data[rows].max(where=np.isfinite(data[rows]), initial=0) for rows in split_into_strips(data.shape))
+    )

@@ -101,10 +101,17 @@ class Ridges:
         def select(index: Index, workers: Workers) -> Branches:
             return select_branches(source, index, self.networks[index], level, workers)
 
-        return assemble_lines(source, map_slices(source, select, Workers(threads, progress)), min_length, follow_crossings)
+        return assemble_lines(
+            source, map_slices(source, select, Workers(threads, progress)), min_length, follow_crossings
+        )
 
     def impose(
-        self, annotation: Image | Array, meaning: Meaning, *, changed: Sequence[slice] | None = None, threads: int | None = None
+        self,
+        annotation: Image | Array,
+        meaning: Meaning,
+        *,
+        changed: Sequence[slice] | None = None,
+        threads: int | None = None,
     ) -> "Ridges":
         """Return the ridges as they are with this annotation, in place of any that they were found with.
 
@@ -270,7 +277,9 @@ def select_branches(source: LineSource, index: Index, network: Network, threshol
         return Branches(curves, strengths, np.full(len(curves), np.nan))
     polarity = POLARITY[source.detection.detector.forest.learnt.snap_to]
     read = partial(source.read_image, index)
-    return Branches(curves, strengths, measure_widths(curves, read, source.stack.shape[-2:], source.zoom, polarity, workers))
+    return Branches(
+        curves, strengths, measure_widths(curves, read, source.stack.shape[-2:], source.zoom, polarity, workers)
+    )
 
 
 def assemble_lines(source: LineSource, found: list[Branches], min_length: float, follow_crossings: bool) -> Lines:

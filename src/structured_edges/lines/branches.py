@@ -64,5 +64,7 @@ def build_branches(network: Network, selected: np.ndarray) -> tuple[Curves, np.n
     graph = _contract(graph, find_crossings(graph.curves, graph.tips, graph.degrees))
 
     lengths = np.hypot(*(graph.points[graph.links[:, 0]] - graph.points[graph.links[:, 1]]).T) + 1e-9
-    strengths = np.bincount(graph.branch_of_link, lengths * graph.strengths) / np.bincount(graph.branch_of_link, lengths)
+    strengths = np.bincount(graph.branch_of_link, lengths * graph.strengths) / np.bincount(
+        graph.branch_of_link, lengths
+    )
     return graph.curves.smooth(is_loop=graph.degrees[:, 0] == 2), strengths

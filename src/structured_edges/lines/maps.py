@@ -28,7 +28,9 @@ def scale_shape(shape: tuple[int, ...], zoom: Zoom) -> tuple[int, int]:
     return max(1, round(shape[-2] * zoom[0])), max(1, round(shape[-1] * zoom[1]))
 
 
-def read_resized(read: Callable[[Window], np.ndarray], shape: tuple[int, ...], zoom: Zoom, window: Window) -> np.ndarray:
+def read_resized(
+    read: Callable[[Window], np.ndarray], shape: tuple[int, ...], zoom: Zoom, window: Window
+) -> np.ndarray:
     """Return a `window` of float32 (..., y, x) planes enlarged by `zoom`. `read` gives windows of the originals."""
     if zoom == (1, 1):
         return read(window)
@@ -56,7 +58,7 @@ def measure_ridge_width(samples: list[np.ndarray]) -> float:
     for edges in samples:
         peaks = cv2.dilate(edges, np.ones((15, 15), np.uint8))
         ridges = (edges >= peaks / 2) & (peaks >= THRESHOLD)
-        area += np.count_nonzero(ridges)
+        area += int(ridges.sum())
         # Averaged over all directions, an outline crosses 4 / π pairs of neighbours for each pixel of its length.
         outline += np.pi / 4 * sum(np.count_nonzero(np.diff(ridges, axis=axis)) for axis in (0, 1))
     if sum(np.count_nonzero(edges > 0.5) for edges in samples) > 0.6 * sum(edges.size for edges in samples):
@@ -75,4 +77,6 @@ def choose_scale(ridge_width: float) -> float:
 def widen_ridges(edges: np.ndarray) -> np.ndarray:
     """Give ridges that are one pixel wide a slope on each side, at the height that they had."""
     padded = np.pad(edges, 2, "symmetric")
-    return np.minimum(2.4 * blur(padded, 1), cv2.dilate(padded, np.ones((3, 3), np.uint8)) * np.float32(0.89))[2:-2, 2:-2]
+    return np.minimum(2.4 * blur(padded, 1), cv2.dilate(padded, np.ones((3, 3), np.uint8)) * np.float32(0.89))[
+        2:-2, 2:-2
+    ]

@@ -41,7 +41,7 @@ class Lines:
     >>> lines
     <4 lines, 128 px long in all>
     >>> lines.graph.degrees.tolist()
-    [1, 1, 4, 1, 1]
+    [1, 1, 1, 4, 1]
     """
 
     curves: Curves
@@ -105,7 +105,8 @@ class Lines:
 
     def _is_at_border(self, points: np.ndarray) -> np.ndarray:
         window = Window.of(self.box)
-        return ((points < (window.top + 1, window.left + 1)) | (points > (window.bottom - 2, window.right - 2))).any(1)
+        is_outer = (points < (window.top + 1, window.left + 1)) | (points > (window.bottom - 2, window.right - 2))
+        return is_outer[:, 0] | is_outer[:, 1]
 
     def take(self, keep: np.ndarray) -> "Lines":
         """Return only some of the lines.

@@ -101,7 +101,12 @@ def _offer(values: np.ndarray, tip: int, far_wish: float) -> float:
 
 @kernel
 def _agree_at_nodes(
-    values: np.ndarray, tips: np.ndarray, starts: np.ndarray, headings: np.ndarray, end_prices: np.ndarray, wishes: np.ndarray
+    values: np.ndarray,
+    tips: np.ndarray,
+    starts: np.ndarray,
+    headings: np.ndarray,
+    end_prices: np.ndarray,
+    wishes: np.ndarray,
 ) -> np.ndarray:
     """Return which tips to keep. Those at node ``i`` are ``tips[starts[i]:starts[i + 1]]``.
 

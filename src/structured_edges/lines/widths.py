@@ -92,7 +92,7 @@ def measure_profile_widths(profiles: np.ndarray, polarity: int) -> np.ndarray:
 def _add_profiles(
     image: np.ndarray, points: np.ndarray, normals: np.ndarray, rows: np.ndarray, offsets: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Add to ``sums[row, 0]`` the image along each normal, less its value on the line, and count in ``sums[row, 1]``."""
+    """Add to ``sums[row, 0]`` the image along each normal, less its value on the line. Count in ``sums[row, 1]``."""
     values = np.empty(len(offsets))
     for i in range(len(points)):
         for k in range(len(offsets)):

@@ -1,8 +1,10 @@
+from .annotation.annotation import Annotation
 from .annotation.entries import Entry
 from .annotation.meaning import Meaning
 from .api.batch import process
 from .api.detection import detect, nms, orientation
 from .api.evaluation import evaluate
+from .api.exchange import export_annotation, export_lines, export_objects, read_annotation
 from .api.project import Project
 from .api.ridges import Ridges
 from .api.segmentation import build_hierarchy, segment
@@ -10,6 +12,7 @@ from .api.tracing import find_ridges, trace
 from .api.training import train
 from .errors import Cancelled, InputError
 from .evaluation.scores import Scores
+from .files.exchange.tables import write_table
 from .files.formats import read_image
 from .forest.loading import load
 from .forest.model import Forest
@@ -17,11 +20,12 @@ from .image.image import Image
 from .lines.result import Lines
 from .segmentation.corrections import CorrectedObjects, impose_annotation
 from .segmentation.hierarchy import Hierarchy
-from .segmentation.table import object_table
+from .segmentation.table import count_objects, filter_objects, object_table
 from .settings import Settings
 
 __version__: str
 __all__ = [
+    "Annotation",
     "Cancelled",
     "CorrectedObjects",
     "Entry",
@@ -36,8 +40,13 @@ __all__ = [
     "Scores",
     "Settings",
     "build_hierarchy",
+    "count_objects",
     "detect",
     "evaluate",
+    "export_annotation",
+    "export_lines",
+    "export_objects",
+    "filter_objects",
     "find_ridges",
     "impose_annotation",
     "load",
@@ -45,8 +54,10 @@ __all__ = [
     "object_table",
     "orientation",
     "process",
+    "read_annotation",
     "read_image",
     "segment",
     "trace",
     "train",
+    "write_table",
 ]

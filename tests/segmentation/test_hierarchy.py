@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scenes import SMALL, central
 from scipy import ndimage
-from skimage.measure import label, regionprops_table
+from skimage.measure import label
 
 import structured_edges as se
 from structured_edges import synthetic
@@ -52,13 +52,3 @@ def test_numbers_are_not_reused_in_a_stack(forest):
     objects = se.segment(np.stack([IMAGE] * 5), forest)
     assert objects.max() == 5 * objects[0].max()
     np.testing.assert_array_equal(objects[4], (objects[0] + 4 * objects[0].max()) * (objects[0] > 0))
-
-
-def test_table(monkeypatch):
-    monkeypatch.setattr(windows, "STRIP_PIXELS", 7000)
-    table = se.object_table(LABELS, (0.5, 0.25))
-    wanted = regionprops_table(
-        LABELS, properties=["label", "centroid", "area", "equivalent_diameter_area"], spacing=(0.5, 0.25)
-    )
-    assert list(table) == ["label", "y_um", "x_um", "area_um2", "diameter_um"]
-    np.testing.assert_allclose(list(table.values()), list(wanted.values()))

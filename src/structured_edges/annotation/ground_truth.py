@@ -15,6 +15,7 @@ GAP = 2.0
 RING = 2.0
 """The outline of a painted object tells us about pixels this far outside it."""
 PINHOLE = 16
+"""An unpainted hole of at most this many pixels is a slip of the brush too."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,11 @@ class GroundTruth:
 
     @cached_property
     def line_distance(self) -> np.ndarray:
+        """Each pixel's distance from the middle of the nearest boundary stroke."""
         return distance_to(self.lines)
 
     def cut(self, slices: tuple[slice, slice]) -> "GroundTruth":
+        """Return the truth of a part of the slice."""
         return GroundTruth(self.regions[slices], self.lines[slices], self.known[slices], self.background[slices])
 
     def boundaries(self) -> np.ndarray:
@@ -52,12 +55,13 @@ def mark_borders(regions: np.ndarray) -> np.ndarray:
 
 def mark_outlines(regions: np.ndarray) -> np.ndarray:
     """Mark the pixels that have a 4-neighbour in another region."""
+    differs_below = regions[1:] != regions[:-1]
+    differs_right = regions[:, 1:] != regions[:, :-1]
     marks = np.zeros(regions.shape, bool)
-    down, across = regions[1:] != regions[:-1], regions[:, 1:] != regions[:, :-1]
-    marks[1:] = down
-    marks[:-1] |= down
-    marks[:, 1:] |= across
-    marks[:, :-1] |= across
+    marks[1:] = differs_below
+    marks[:-1] |= differs_below
+    marks[:, 1:] |= differs_right
+    marks[:, :-1] |= differs_right
     return marks
 
 
@@ -66,41 +70,57 @@ def distance_to(marks: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~marks).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
-def _nearest(values: np.ndarray, marks: np.ndarray) -> np.ndarray:
+def _fill_from_nearest(values: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """Give every pixel the value of the nearest marked one."""
     if marks.all() or not marks.any():
         return values
-    kind = cv2.DIST_LABEL_PIXEL
-    _, nearest = cv2.distanceTransformWithLabels((~marks).view(np.uint8), cv2.DIST_L2, 5, labelType=kind)
+    unmarked = (~marks).view(np.uint8)
+    _, nearest = cv2.distanceTransformWithLabels(unmarked, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
     return values[marks][nearest - 1]
 
 
 def interpret_labels(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = None) -> GroundTruth:
-    """Read a 2D label image. Only pixels where `mask` is true count, and its rim is no boundary."""
-    refuse_pictures(labels := as_integer_labels(labels))
+    """Return what a 2D label image says. Only pixels where `mask` is true count, and its rim is no boundary."""
+    labels = as_integer_labels(labels)
+    refuse_pictures(labels)
+    return find_regions(labels, meaning, mask)
+
+
+def find_regions(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None = None) -> GroundTruth:
+    """Do the work of `interpret_labels` on integers, however little they look like painted labels."""
     inside = np.ones(labels.shape, bool) if mask is None else mask != 0
-    strokes, background = (
-        np.zeros_like(inside) if value is None else (labels == value) & inside
-        for value in (meaning.boundary_label, meaning.background_label)
-    )
+    strokes = _mark_label(labels, meaning.boundary_label, inside)
+    background = _mark_label(labels, meaning.background_label, inside)
     regions = label_components(labels * (inside & ~strokes & ~background))
-    lines = _middles(strokes) if strokes.any() else strokes
+    lines = _skeletonize(strokes) if strokes.any() else strokes
+
+    known = inside
     if meaning.unpainted == "unlabelled":
-        regions = _tidied(regions, inside & (labels == 0))
+        regions = _close_slips(regions, inside & (labels == 0))
         known = inside & ((distance_to((regions > 0) | lines) <= RING) | background | strokes)
     elif meaning.unpainted == "boundary":
-        regions, known = _nearest(regions, (regions > 0) | background), inside
+        regions = _fill_from_nearest(regions, (regions > 0) | background)
     else:
-        background, known = inside & (regions == 0), inside
-    regions = _nearest(regions, inside)
+        background = inside & (regions == 0)
+
+    # Regions go on past the rim of the mask, so that it is no boundary.
+    regions = _fill_from_nearest(regions, inside)
     if strokes.any():
         # A stroke that runs along an object's outline says nothing new.
         lines = lines & (distance_to(mark_outlines(regions)) > GAP)
-    compact = regions.astype(np.min_scalar_type(regions.max() + 1))
-    return GroundTruth(compact, *map(_compact, (lines, known, background & (regions == 0))))
+    return GroundTruth(
+        regions=regions.astype(np.min_scalar_type(regions.max() + 1)),
+        lines=_compact(lines),
+        known=_compact(known),
+        background=_compact(background & (regions == 0)),
+    )
 
 
-def _middles(strokes: np.ndarray) -> np.ndarray:
+def _mark_label(labels: np.ndarray, value: int | None, inside: np.ndarray) -> np.ndarray:
+    return np.zeros_like(inside) if value is None else (labels == value) & inside
+
+
+def _skeletonize(strokes: np.ndarray) -> np.ndarray:
     from skimage.morphology import skeletonize  # slow to import
 
     return skeletonize(strokes)
@@ -111,15 +131,15 @@ def _compact(marks: np.ndarray) -> np.ndarray:
     return np.broadcast_to(marks.flat[0], marks.shape) if marks.all() or not marks.any() else marks
 
 
-def _tidied(regions: np.ndarray, unpainted: np.ndarray) -> np.ndarray:
+def _close_slips(regions: np.ndarray, unpainted: np.ndarray) -> np.ndarray:
     """Close the pinholes in painted objects, and the slivers between those that were meant to touch."""
     painted = regions > 0
     if not painted.any():
         return regions
-    near = distance_to(painted) <= GAP
-    nearest = _nearest(regions, painted)
-    seams = mark_outlines(nearest) & near
-    slivers = unpainted & (distance_to(~near) > GAP) & (distance_to(seams) <= GAP)
+    near_paint = distance_to(painted) <= GAP
+    nearest = _fill_from_nearest(regions, painted)
+    seams = mark_outlines(nearest) & near_paint
+    slivers = unpainted & (distance_to(~near_paint) > GAP) & (distance_to(seams) <= GAP)
     holes = label_components(~painted)
     pinholes = unpainted & (np.bincount(holes.ravel()) <= PINHOLE)[holes]
     return np.where(slivers | pinholes, nearest, regions)

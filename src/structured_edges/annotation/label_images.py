@@ -5,37 +5,33 @@ from collections import Counter
 import numpy as np
 
 from ..errors import InputError
-from ..image.arrays import Array, as_array
+from ..image.arrays import Array, as_array, is_lazy
 from ..image.components import label_components
 
-PHOTOGRAPH = 0.25
-"""Labels in which more than this share of all pixels differ from both neighbours are a picture, not labels."""
-BLENDED, FEWEST_SHADES = 0.05, 16
-"""Labels whose outlines have this share of in-between pixels, in this many values, were smoothed."""
-FEWEST_ISLANDS, LEAST_CANVAS, MOST_JUDGED = 5, 1 / 3, 32
-PLATEAUS = 0.2
-"""In an edge map, more than this share of the strength lies on pixels that differ from a neighbour."""
-SAMPLE = 1024
+SAMPLE_RADIUS = 1024
 """What a large image is like is judged within this many pixels of its middle."""
+PHOTOGRAPH_SHARE = 0.25
+"""If more than this share of the pixels differ from their upper and left neighbours, the labels are a photograph."""
+BLENDED_SHARE = 0.05
+FEWEST_SHADES = 16
+"""Labels were smoothed if `BLENDED_SHARE` of their outlines is pixels of in-between values, in this many shades."""
+FEWEST_SPECKS = 50
+FEWEST_SPECK_VALUES = 4
+"""JPEG leaves at least this many specks beside the outlines, in this many values."""
+STEP_SHARE = 0.2
+"""In an edge map, more than this share of the strength lies on pixels that differ from a neighbour."""
+OPAQUE_BLACK = 1 << 48
+"""The label of black where it is not the background. Colours come after it, and greys are their own value."""
 
 
 def as_label_array(labels: Array, shape: tuple[int, ...], noun: str = "labels") -> Array:
-    """Return `labels` with the image's `shape`. A colour-coded picture gets one number a colour.
+    """Return `labels` with the image's `shape`. A colour-coded picture gets one number for each colour.
 
-    Its 0 is what is transparent, and black too unless there is less of that.
+    In a picture, 0 is what is transparent, and black too unless there is less of that.
     """
     labels = as_array(labels, noun)
     if labels.shape[:-1] == shape and labels.shape[-1] in (1, 3, 4):
-        if labels.shape[-1] == 1:
-            return labels[..., 0]
-        if labels.dtype.kind == "f":
-            labels = np.rint(labels * (255 if labels.max() <= 1 else 1))
-        red, green, blue = (labels[..., c].astype(np.int64) for c in range(3))
-        packed = np.where((red == green) & (red == blue), red, (1 << 48) + (red << 32) + (green << 16) + blue)
-        if labels.shape[-1] == 3:
-            return packed
-        black, opaque = packed == 0, labels[..., 3] > 0
-        return (np.where(black, 1 << 48, packed) if (black & opaque).sum() < (~opaque).sum() else packed) * opaque
+        return labels[..., 0] if labels.shape[-1] == 1 else _number_colours(labels)
     if labels.shape != shape:
         raise InputError(
             f"The shape of the {noun}, {labels.shape}, is not the image's, {shape}: "
@@ -44,30 +40,80 @@ def as_label_array(labels: Array, shape: tuple[int, ...], noun: str = "labels") 
     return labels
 
 
-def as_integer_labels(labels: np.ndarray) -> np.ndarray:
-    """Return labels as integers or bool."""
+def _number_colours(picture: Array) -> Array:
+    if picture.dtype.kind == "f":
+        picture = np.rint(picture * (255 if picture.max() <= 1 else 1))
+    red, green, blue = (picture[..., channel].astype(np.int64) for channel in range(3))
+    is_grey = (red == green) & (red == blue)
+    numbers = np.where(is_grey, red, OPAQUE_BLACK + (red << 32) + (green << 16) + blue)
+    if picture.shape[-1] == 3:
+        return numbers
+    is_black = numbers == 0
+    is_opaque = picture[..., 3] > 0
+    if (is_black & is_opaque).sum() < (~is_opaque).sum():
+        numbers = np.where(is_black, OPAQUE_BLACK, numbers)
+    return numbers * is_opaque
+
+
+def as_integer_labels(labels: Array) -> Array:
+    """Return labels as integers or bool. Lazy ones are checked as they are read."""
     if labels.dtype.kind != "f":
         return labels
+    if is_lazy(labels):
+        return labels.map_blocks(as_integer_labels, dtype=np.int64)
     if not (np.isfinite(labels).all() and (labels == np.rint(labels)).all()):
         raise InputError("Labels must be whole numbers, but these have fractions or NaN: is this an image instead?")
     return labels.astype(np.int64)
 
 
-def refuse_pictures(labels: np.ndarray) -> None:
-    """Refuse labels in which every shade would become an object."""
-    plane = _middle(labels)
-    here, beside = plane[1:-1, 1:-1], (plane[:-2, 1:-1], plane[1:-1, :-2], plane[2:, 1:-1], plane[1:-1, 2:])
-    up, left, down, right = (here != each for each in beside)
-    if here.size > 1000 and np.count_nonzero(up & left) > PHOTOGRAPH * here.size:
+def refuse_pictures(labels: Array) -> None:
+    """Refuse labels in which every shade would become an object: a photograph, a smoothed mask, or a JPEG."""
+    plane = _read_middle(labels)
+    here = plane[1:-1, 1:-1]
+    neighbours = (plane[:-2, 1:-1], plane[1:-1, :-2], plane[2:, 1:-1], plane[1:-1, 2:])
+    up, left, down, right = (here != neighbour for neighbour in neighbours)
+    if here.size > 1000 and np.count_nonzero(up & left) > PHOTOGRAPH_SHARE * here.size:
         raise InputError("The labels vary like a photograph: are image and labels swapped, or were they saved as JPEG?")
-    lone = up & left & down & right
-    shades, around = here[lone], np.array([each[lone] for each in beside])
-    shades = shades[(around.min(axis=0) < shades) & (shades < around.max(axis=0))]
-    if len(shades) > BLENDED * np.count_nonzero(up) and len(np.unique(shades)) >= FEWEST_SHADES:
+
+    is_alone = up & left & down & right
+    specks = here[is_alone]
+    around = np.array([neighbour[is_alone] for neighbour in neighbours])
+    outline_length = np.count_nonzero(up)
+    shades = specks[(around.min(axis=0) < specks) & (specks < around.max(axis=0))]
+    is_blended = len(shades) > BLENDED_SHARE * outline_length and len(np.unique(shades)) >= FEWEST_SHADES
+    # Spots and thin fibres are specks too, but they lie on the background and not against each other.
+    ripples = specks[np.ptp(around.astype(float), axis=0) > 0]
+    ripple_values = len(np.unique(ripples))
+    is_rippled = (
+        len(ripples) > max(FEWEST_SPECKS, PHOTOGRAPH_SHARE * outline_length)
+        and FEWEST_SPECK_VALUES <= ripple_values < len(ripples) / 4
+    )
+    if is_blended or is_rippled:
         raise InputError(
             "The labels have blended edges, as after JPEG, resizing or a soft brush, so each shade would be an object: "
             "threshold them, or save them as PNG or TIFF with hard edges."
         )
+
+
+def is_segmentation(image: Array) -> bool:
+    """Say whether an integer image is level patches of several values, which no edge map is."""
+    plane = _read_middle(image)
+    here = plane[:-1, :-1]
+    if len(np.unique(here[here > 0])) < 2:
+        return False
+    is_step = (here != plane[1:, :-1]) | (here != plane[:-1, 1:])
+    strength = np.abs(here - np.median(here))
+    return strength[is_step].sum() < STEP_SHARE * strength.sum()
+
+
+def _read_middle(image: Array) -> np.ndarray:
+    """Return the middle of the middle slice."""
+    *leading, y, x = (length // 2 for length in image.shape)
+    window = (slice(max(0, centre - SAMPLE_RADIUS), centre + SAMPLE_RADIUS) for centre in (y, x))
+    return np.asarray(image[(*leading, *window)])
+
+
+FEWEST_ISLANDS, LEAST_CANVAS, MOST_JUDGED = 5, 1 / 3, 32
 
 
 def with_background(images: list[Array]) -> list[Array]:
@@ -76,16 +122,11 @@ def with_background(images: list[Array]) -> list[Array]:
     They have that already unless none has a 0, and in most of them one value holds the objects as islands. That is a
     white canvas, or the background class of a tool that counts from 1.
     """
-    if not all(_middle(labels).all() for labels in images):
+    if not all(_read_middle(labels).all() for labels in images):
         return images
     some = images[:: 1 + len(images) // MOST_JUDGED]
-    ((value, votes),) = Counter(_canvas(as_integer_labels(_middle(labels))) for labels in some).most_common(1)
+    ((value, votes),) = Counter(_canvas(as_integer_labels(_read_middle(labels))) for labels in some).most_common(1)
     return [labels * (labels != value) for labels in images] if value and votes > len(some) / 2 else images
-
-
-def _middle(image: Array) -> np.ndarray:
-    *leading, y, x = (length // 2 for length in image.shape)
-    return np.asarray(image[(*leading, *(slice(max(0, n - SAMPLE), n + SAMPLE) for n in (y, x)))])
 
 
 def _canvas(labels: np.ndarray) -> int:
@@ -96,13 +137,3 @@ def _canvas(labels: np.ndarray) -> int:
     others = labels != (value := int(values[counts.argmax()]))
     islands, objects = label_components(others).max(), label_components(labels * others).max()
     return value if islands >= max(FEWEST_ISLANDS, objects / 3) else 0
-
-
-def is_segmentation(image: np.ndarray) -> bool:
-    """Say whether an integer image is level patches of several values, which no edge map is."""
-    plane = _middle(image)
-    here = plane[:-1, :-1]
-    if len(np.unique(here[here > 0])) < 2:
-        return False
-    steps, strength = (here != plane[1:, :-1]) | (here != plane[:-1, 1:]), np.abs(here - np.median(here))
-    return strength[steps].sum() < PLATEAUS * strength.sum()

@@ -8,93 +8,141 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..annotation.berkeley import read_berkeley_truths
-from ..annotation.ground_truth import GroundTruth, interpret_labels
-from ..annotation.label_images import as_integer_labels, as_label_array, with_background
+from ..annotation.ground_truth import GroundTruth, find_regions, interpret_labels, mark_borders
+from ..annotation.label_images import as_integer_labels, as_label_array
 from ..annotation.meaning import Meaning
+from ..annotation.settling import settle_labels
 from ..errors import InputError
 from ..evaluation.boundaries import BoundaryMatcher
-from ..evaluation.objects import score_objects, score_volume
+from ..evaluation.objects import score_slice, score_volume
 from ..evaluation.scores import ObjectScores
 from ..image.arrays import Array, Index
+from ..image.image import Image
+from ..image.stack import Stack, as_stack
 from ..runtime.workers import Workers
 from .predictions import Predictions
 
 
-class Row(NamedTuple):
+class SliceCounts(NamedTuple):
+    """The result of `BoundaryMatcher.counts` for one slice."""
+
     name: str
     counts: np.ndarray
 
 
-@dataclass(frozen=True)
-class Annotation:
-    """Each person's label image or, if there is no `meaning`, the truths of BSDS files."""
+class PartScores(NamedTuple):
+    """The scores of one slice or volume."""
 
-    annotators: list[Any]
-    meaning: Meaning | None
+    slices: list[SliceCounts]
+    objects: list[ObjectScores]
+    """One for each annotator, if objects are scored."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The annotation that an image is scored against."""
+
+    label_images: list[Array]
+    """One for each annotator, in the order of the predictions' stack."""
+    meaning: Meaning
     mask: Array | None
+    berkeley_truths: list[GroundTruth]
+    """One for each annotator of a BSDS file, which takes the place of label images."""
 
     @classmethod
-    def of(cls, annotators: list[Any], meaning: Meaning | None, mask: Array, shape: tuple[int, ...]) -> "Annotation":
-        mask = None if mask is None else as_label_array(mask, shape, "mask")
+    def of(cls, annotators: list[Any], meaning: Meaning | None, mask: Array, stack: Stack, volume: bool) -> "Reference":
+        """Return the reference from label images, or from the paths of BSDS files."""
+        if mask is not None:
+            mask = as_label_array(stack.arrange(mask, "mask"), stack.shape, "mask")
         if isinstance(annotators[0], str | os.PathLike):
-            return cls([truth for path in annotators for truth in read_berkeley_truths(path, shape)], None, mask)
+            truths = [truth for path in annotators for truth in read_berkeley_truths(path, stack.shape)]
+            return cls([], Meaning("background"), mask, truths)
         if meaning is None:
             raise InputError("Say what label 0 means: unpainted='background', 'boundary' or 'unlabelled'.")
-        annotators = [as_label_array(each, shape) for each in annotators]
-        return cls(with_background(annotators) if meaning.is_plain else annotators, meaning, mask)
+        for labels in annotators:
+            if volume and isinstance(labels, Image):
+                as_stack(labels).require_volume()
+        label_images = [as_label_array(stack.arrange(labels), stack.shape) for labels in annotators]
+        count = len(label_images)
+        return cls(settle_labels(label_images, [meaning] * count, [mask] * count), meaning, mask, [])
 
-    def at(self, index: Index) -> tuple[list[GroundTruth], np.ndarray | None]:
-        """Return each person's truth, or none for a slice that is not annotated, and the mask."""
-        inside = None if self.mask is None else np.asarray(self.mask[index]) != 0
-        if self.meaning is None:
-            return self.annotators, inside
-        planes = [np.asarray(each[index]) for each in self.annotators]
-        if index and not any(plane.any() for plane in (planes if inside is None else [inside])):
-            return [], inside
-        return [interpret_labels(plane, self.meaning, inside) for plane in planes], inside
+    def read_labels(self, index: Index) -> list[np.ndarray]:
+        return [as_integer_labels(np.asarray(labels[index])) for labels in self.label_images]
+
+    def read_mask(self, index: Index) -> np.ndarray | None:
+        return None if self.mask is None else np.asarray(self.mask[index]) != 0
+
+    def read_truths(self, index: Index) -> list[GroundTruth]:
+        """Return each annotator's truth for a slice, or none if it is not annotated.
+
+        A slice without paint is annotated only if 0 is background: it is then known to be empty.
+        """
+        if self.berkeley_truths:
+            return self.berkeley_truths
+        inside = self.read_mask(index)
+        if inside is not None and not inside.any():
+            return []
+        planes = self.read_labels(index)
+        if self.meaning.unpainted != "background" and not any(plane.any() for plane in planes):
+            return []
+        return [interpret_labels(plane, self.meaning, inside) for plane in planes]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImageEvaluation:
+    """Scores an image one slice at a time or, with `volume`, one volume at a time."""
+
     name: str
     predictions: Predictions
-    annotation: Annotation
-    objects: Array | None
-    """A label image to score in place of the predictions' own."""
-    radius: float
-    levels: np.ndarray
+    reference: Reference
+    tolerance: float
+    """In pixels."""
+    thresholds: np.ndarray
     volume: bool
 
-    def scores(self, workers: Workers) -> list[tuple[list[Row], list[ObjectScores]]]:
-        """Return for each slice or volume a row an annotated slice, and how its objects match each person's."""
-        shape, axes = self.predictions.shape, 3 if self.volume else 2
-        if len(shape) < axes:
-            raise InputError(f"A volume needs z, y and x axes, but the edge map has shape {shape}.")
-        return workers.nested("Scoring", self._score, list(np.ndindex(shape[:-axes])))
+    def score(self, workers: Workers) -> list[PartScores]:
+        stack = self.predictions.stack
+        if self.volume:
+            stack.require_volume()
+        indices = list(np.ndindex(stack.shape[: -3 if self.volume else -2]))
+        return workers.nested("Scoring", self._score_part, indices)
 
-    def _score(self, index: Index, workers: Workers) -> tuple[list[Row], list[ObjectScores]]:
-        slices = list(np.ndindex(self.predictions.shape[len(index) : -2]))
-        read = workers.map("Reading labels", lambda z: self.annotation.at((*index, *z)), slices)
-        if not (annotated := {z: each for z, each in zip(slices, read, strict=True) if each[0]}):
-            return [], []
-        rows, (edges, found) = [], self.predictions.at(index, workers)
-        for z, (truths, inside) in annotated.items():
-            judge = workers.call("Scoring", partial(BoundaryMatcher, truths, self.radius, workers, inside))
+    def _score_part(self, index: Index, workers: Workers) -> PartScores:
+        # `z` indexes a slice within the part, so it is () if the part is itself a slice.
+        slices = list(np.ndindex(self.predictions.stack.shape[len(index) : -2]))
+        read = workers.map("Reading labels", lambda z: self.reference.read_truths((*index, *z)), slices)
+        truths = {z: each for z, each in zip(slices, read, strict=True) if each}
+        scores = PartScores([], [])
+        if not truths:
+            return scores
+
+        edges, found = self.predictions.predict(index, workers)
+        regions = None
+        for z, slice_truths in truths.items():
+            inside = self.reference.read_mask((*index, *z))
+            if found is not None and (edges is None or not self.volume):
+                meaning = Meaning(self.reference.meaning.unpainted)
+                regions = workers.call("Reading objects", partial(find_regions, found[z], meaning, inside)).regions
+            slice_edges = edges[z] if edges is not None else mark_borders(np.asarray(regions))
+            matcher = workers.call("Scoring", partial(BoundaryMatcher, slice_truths, self.tolerance, workers, inside))
             name = self.name + (str([*index, *z]) if index or z else "")
-            rows.append(Row(name, judge.counts(edges[z], self.levels, workers)))
-        if self.objects is not None:
-            found = as_integer_labels(np.asarray(self.objects[index]))
-        if found is None:
-            return rows, []
-        truths_of = {z: truths for z, (truths, _) in annotated.items()}
-        return rows, workers.call("Scoring objects", lambda: self._matched(index, found, truths_of))
+            scores.slices.append(SliceCounts(name, matcher.counts(slice_edges, self.thresholds, workers)))
+        if found is not None:
+            scores.objects.extend(workers.call("Scoring objects", partial(self._match, index, found, regions, truths)))
+        return scores
 
-    def _matched(self, index: Index, found: np.ndarray, truths: dict[Index, list[GroundTruth]]) -> list[ObjectScores]:
-        if (meaning := self.annotation.meaning) and meaning.is_plain:
-            (found,) = with_background([found])
-        if not self.volume:
-            return [score_objects(found, truth) for truth in truths[()]]
+    def _match(
+        self, index: Index, found: np.ndarray, regions: Any, truths: dict[Index, list[GroundTruth]]
+    ) -> list[ObjectScores]:
+        """Score the objects of a part against each annotator's. `regions` are those of `found`, if that is a slice."""
+        inside = self.reference.read_mask(index)
+        label_images = self.reference.read_labels(index)
+        if self.volume:
+            return [
+                score_volume(found, labels, {z: each[annotator] for z, each in truths.items()}, inside)
+                for annotator, labels in enumerate(label_images)
+            ]
         return [
-            score_volume(found, np.asarray(labels[index]), {z: each[annotator] for z, each in truths.items()})
-            for annotator, labels in enumerate(self.annotation.annotators)
+            score_slice(found, regions, labels, truths[()][annotator], inside)
+            for annotator, labels in enumerate(label_images)
         ]

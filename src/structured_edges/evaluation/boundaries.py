@@ -31,11 +31,10 @@ class BoundaryMatcher:
             # The boundary that an edge beside the mask's rim belongs to may lie outside it.
             self.scored &= distance_to(~mask) > radius + 1
         self.grid, self.reach, self.stop = Grid(self.scored.shape, int(radius)), reach(radius), workers.stop
-        self.lines = np.array([self.grid.packed(truth.boundaries()) for truth in truths])
+        self.lines = np.array([self.grid.packed(truth.boundaries() & self.scored) for truth in truths])
         for lines, truth in zip(self.lines, truths, strict=True):
             if truth.regions.any():
                 thin(lines, self.grid.height, self.grid.origin, self.stop)
-        self.lines &= self.grid.packed(self.scored)
 
     def counts(self, edges: np.ndarray, levels: np.ndarray, workers: Workers) -> np.ndarray:
         """Return int64 (threshold, 4): true pixels found, true pixels, predictions that are right, predictions."""

@@ -1,25 +1,48 @@
-"""Counts to precision, recall, ODS, OIS, AP and R50."""
+"""Counts of matched pixels to precision, recall, ODS, OIS, AP and R50.
+
+The last axis of `counts` always holds four numbers: the true pixels that were found, all true pixels, the predicted
+pixels that are right, and all predicted pixels.
+"""
 
 import csv
 import io
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import numpy as np
 
+from ..files.exchange.tables import as_text
+
+INTERPOLATION_STEPS = 100
+"""The best F-measure is sought at this many places from one threshold to the next, as in the Berkeley benchmark."""
+
 
 def recall_precision(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return counts[..., 0] / np.maximum(counts[..., 1], 1), counts[..., 2] / np.maximum(counts[..., 3], 1)
+    """Return recall and precision. Both are 1 where there is nothing to find and nothing is predicted."""
+    found, true, right, predicted = np.moveaxis(counts, -1, 0)
+    is_rightly_empty = (true == 0) & (predicted == 0)
+    return found / np.maximum(true, 1) + is_rightly_empty, right / np.maximum(predicted, 1) + is_rightly_empty
 
 
 def f_measure(recall: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Return the harmonic mean of recall and precision."""
     return 2 * recall * precision / np.maximum(recall + precision, 1e-12)
 
 
 @dataclass(frozen=True)
 class Point:
-    """A place on a precision-recall curve."""
+    """A place on a precision-recall curve.
+
+    Attributes
+    ----------
+    threshold : float
+        Edges of at least this strength count.
+    recall, precision : float
+        The share of the true boundary that they match, and the share of them that matches it.
+    f : float
+        The harmonic mean of those two.
+    """
 
     threshold: float
     recall: float
@@ -29,24 +52,42 @@ class Point:
     @classmethod
     def best(cls, levels: np.ndarray, counts: np.ndarray) -> "Point":
         """Find the best F-measure, interpolating between thresholds. Of equally good ones, take the middle."""
-        fine = np.linspace(levels[0], levels[-1], 100 * (len(levels) - 1) + 1)
-        recall, precision = (np.interp(fine, levels, each) for each in recall_precision(counts))
+        thresholds = np.linspace(levels[0], levels[-1], INTERPOLATION_STEPS * (len(levels) - 1) + 1)
+        recall, precision = (np.interp(thresholds, levels, each) for each in recall_precision(counts))
         f = f_measure(recall, precision)
         ties = np.flatnonzero(f == f.max())
-        return cls(*(float(each[ties[len(ties) // 2]]) for each in (fine, recall, precision, f)))
+        best = ties[len(ties) // 2]
+        return cls(float(thresholds[best]), float(recall[best]), float(precision[best]), float(f[best]))
 
 
 @dataclass(frozen=True)
 class ObjectScores:
-    """Found objects against true ones. A pair matches when its intersection is over half of its union."""
+    """Found objects against true ones. A pair matches when its intersection is over half of its union.
+
+    Scores of several images add up with ``+``.
+
+    Attributes
+    ----------
+    matched, found, true : int
+        The numbers of matching pairs, of found objects and of true objects.
+    splits : int
+        True objects that hold most of two or more found ones.
+    merges : int
+        Found objects that hold most of two or more true ones.
+
+    Examples
+    --------
+    >>> from structured_edges.evaluation.scores import ObjectScores
+    >>> scores = ObjectScores(matched=8, found=9, true=11)
+    >>> scores.missed, scores.false, scores.f1
+    (3, 1, 0.8)
+    """
 
     matched: int = 0
     found: int = 0
     true: int = 0
     splits: int = 0
-    """True objects that hold most of two or more found ones."""
     merges: int = 0
-    """Found objects that hold most of two or more true ones."""
 
     @property
     def missed(self) -> int:
@@ -60,26 +101,55 @@ class ObjectScores:
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of the shares of found and of true objects that match."""
         return 2 * self.matched / max(self.found + self.true, 1)
 
     def __add__(self, other: "ObjectScores") -> "ObjectScores":
-        return ObjectScores(*(a + b for a, b in zip(asdict(self).values(), asdict(other).values(), strict=True)))
+        return ObjectScores(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)
 class Scores:
-    """The result of `evaluate`."""
+    """The result of `evaluate`. Printing it gives the `summary`.
+
+    Attributes
+    ----------
+    ods : float
+        The best F-measure at one threshold for all images (optimal data set scale).
+    ois : float
+        The F-measure when each image has its own best threshold (optimal image scale).
+    ap : float
+        The area under the precision-recall curve (average precision).
+    r50 : float
+        The greatest recall at a precision of 50% or more.
+    threshold : float
+        The threshold that gives `ods`.
+    curve : list of Point
+        The `threshold`, `recall`, `precision` and `f` of all images together, at each threshold.
+    images : list of Point
+        The best point of each image, or of each slice of a stack.
+    names : list of str
+        What each of those is called.
+    objects : ObjectScores or None
+        If objects were scored: `f1`, and the counts `matched`, `missed`, `false`, `splits` and `merges`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> labels = np.repeat([[1, 2]], 10, axis=1).repeat(20, axis=0)
+    >>> edges = np.zeros((20, 20))
+    >>> edges[:10, 9] = 0.8
+    >>> scores = se.evaluate(edges, labels, unpainted="boundary", tolerance=1)
+    >>> round(scores.ods, 2), scores.images[0].recall, scores.images[0].precision
+    (0.67, 0.5, 1.0)
+    """
 
     ods: float
-    """The best F-measure at one threshold for all images."""
     ois: float
-    """The F-measure when each image has its own best threshold."""
     ap: float
-    """The area under the precision-recall curve."""
     r50: float
-    """The greatest recall at a precision of 50% or more."""
     threshold: float
-    """The threshold that gives `ods`."""
     curve: list[Point]
     images: list[Point]
     names: list[str]
@@ -89,59 +159,112 @@ class Scores:
     def of(
         cls, levels: np.ndarray, counts: np.ndarray, names: list[str], objects: ObjectScores | None = None
     ) -> "Scores":
-        """Summarise counts of shape (image, threshold, 4)."""
+        """Summarise counts of shape (image, threshold, 4), which were taken at the thresholds `levels`."""
         summed = counts.sum(axis=0)
-        best, (recall, precision) = Point.best(levels, summed), recall_precision(summed)
-        curve = [
-            Point(*row) for row in np.transpose([levels, recall, precision, f_measure(recall, precision)]).tolist()
-        ]
-        each_best = counts[np.arange(len(counts)), f_measure(*recall_precision(counts)).argmax(axis=1)]
-        ois = float(f_measure(*recall_precision(each_best.sum(axis=0))))
+        best = Point.best(levels, summed)
+        recall, precision = recall_precision(summed)
+        rows = np.column_stack([levels, recall, precision, f_measure(recall, precision)])
+
+        best_levels = f_measure(*recall_precision(counts)).argmax(axis=1)
+        # An image without any boundary does best at the highest threshold, where it has the fewest false edges.
+        best_levels[counts[:, 0, 1] == 0] = -1
+        summed_at_best = counts[np.arange(len(counts)), best_levels].sum(axis=0)
+
         recalls, first = np.unique(recall, return_index=True)
-        ap = float(np.interp(np.arange(101) / 100, recalls, precision[first], left=0, right=0).sum() / 100)
-        r50 = _recall_at_half(recalls, precision[first])
-        images = [Point.best(levels, each) for each in counts]
-        return cls(best.f, ois, min(ap, 1.0), r50, best.threshold, curve, images, names, objects)
+        precisions = precision[first]
+        area = np.interp(np.arange(101) / 100, recalls, precisions, left=0, right=0).sum() / 100
+        return cls(
+            ods=best.f,
+            ois=float(f_measure(*recall_precision(summed_at_best))),
+            ap=min(float(area), 1.0),
+            r50=_find_recall_at_half(recalls, precisions),
+            threshold=best.threshold,
+            curve=[Point(*row) for row in rows.tolist()],
+            images=[Point.best(levels, each) for each in counts],
+            names=names,
+            objects=objects,
+        )
 
     def summary(self) -> dict[str, Any]:
+        """Return the scores of all images together.
+
+        Returns
+        -------
+        dict of str to float or int
+            "ODS", "OIS", "AP", "R50" and "threshold"; with objects also "object F1", "missed", "false", "splits" and
+            "merges".
+        """
         row = {"ODS": self.ods, "OIS": self.ois, "AP": self.ap, "R50": self.r50, "threshold": self.threshold}
         if self.objects is not None:
-            row |= {"object F1": self.objects.f1, "splits": self.objects.splits, "merges": self.objects.merges}
+            row["object F1"] = self.objects.f1
+            row |= {name: getattr(self.objects, name) for name in ("missed", "false", "splits", "merges")}
         return row
 
     def __str__(self) -> str:
-        return "  ".join(f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in self.summary().items())
+        return "  ".join(
+            f"{name} {value:.3f}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in self.summary().items()
+        )
 
     def table(self) -> str:
-        """Return each image's scores and the summary, aligned for reading."""
+        """Return each image's scores and the summary, aligned for reading.
+
+        Returns
+        -------
+        str
+        """
         width = max(len(name) for name in ["image", *self.names])
         lines = [f"{'image':{width}}  threshold     recall  precision          F"]
         for name, point in zip(self.names, self.images, strict=True):
-            lines.append(f"{name:{width}}" + "".join(f"{value:11.3f}" for value in asdict(point).values()))
+            lines.append(f"{name:{width}}" + "".join(f"{value:11.3f}" for value in astuple(point)))
         return "\n".join([*lines, "", str(self)])
 
     def to_json(self) -> str:
+        """Return the summary, with the lists "images" and "curve", as JSON.
+
+        Returns
+        -------
+        str
+        """
         images = [{"name": name, **asdict(point)} for name, point in zip(self.names, self.images, strict=True)]
-        return json.dumps({**self.summary(), "images": images, "curve": [asdict(p) for p in self.curve]}, indent=1)
+        curve = [asdict(point) for point in self.curve]
+        return json.dumps({**self.summary(), "images": images, "curve": curve}, indent=1)
 
     def to_csv(self) -> str:
-        """Return a row for the summary, one for each image and one for each point of the curve."""
+        """Return CSV text with a row for the summary, one for each image and one for each point of the curve.
+
+        Returns
+        -------
+        str
+            Its first column, "kind", says which of the three a row is.
+        """
         rows = [{"kind": "summary", **self.summary()}]
         for name, point in zip(self.names, self.images, strict=True):
             rows.append({"kind": "image", "name": as_text(name), **asdict(point)})
         rows += [{"kind": "curve", **asdict(point)} for point in self.curve]
+        columns = list(dict.fromkeys(["kind", "name", *rows[-1], *rows[0]]))
         text = io.StringIO()
-        writer = csv.DictWriter(text, list(dict.fromkeys(["kind", "name", *rows[-1], *rows[0]])), lineterminator="\n")
+        writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
         return text.getvalue()
 
     def plot(self, axes: Any = None) -> Any:
-        """Draw the precision-recall curve on matplotlib `axes`, or on a new figure. Return the figure."""
+        """Draw the precision-recall curve.
+
+        Parameters
+        ----------
+        axes : matplotlib.axes.Axes, optional
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from matplotlib.figure import Figure
 
         axes = axes or Figure((4, 4), layout="constrained").subplots()
-        points = np.array([(p.recall, p.precision) for p in self.curve if p.recall]).reshape(-1, 2)
+        points = np.array([(point.recall, point.precision) for point in self.curve if point.recall]).reshape(-1, 2)
         axes.plot(*points.T, label=f"ODS {self.ods:.3f}")
         axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.01), aspect=1)
         axes.grid(True, alpha=0.3)
@@ -149,13 +272,11 @@ class Scores:
         return axes.figure
 
 
-def _recall_at_half(recalls: np.ndarray, precisions: np.ndarray) -> float:
-    """Return the greatest recall on a curve at which precision is at least a half. `recalls` are in order."""
-    if not len(good := np.flatnonzero(precisions >= 0.5)):
+def _find_recall_at_half(recalls: np.ndarray, precisions: np.ndarray) -> float:
+    """Return the greatest recall on a curve at which precision is at least a half. `recalls` rise."""
+    precise = np.flatnonzero(precisions >= 0.5)
+    if not len(precise):
         return 0.0
-    return float(np.interp(-0.5, -precisions[good[-1] :][:2], recalls[good[-1] :][:2]))
-
-
-def as_text(name: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+    crossing = slice(precise[-1], precise[-1] + 2)
+    # Precision falls there, and `interp` needs it to rise.
+    return float(np.interp(-0.5, -precisions[crossing], recalls[crossing]))

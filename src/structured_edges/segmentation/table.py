@@ -1,45 +1,346 @@
-"""A label image to a table of its objects."""
+"""A label image to a table of its objects, and to counts for each frame. Filters on such a table."""
 
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
+from ..annotation.label_images import as_integer_labels
+from ..annotation.layout import lay_out_labels, name_stack_axes
 from ..errors import InputError
+from ..files.exchange.tables import Table, count_rows
+from ..image.arrays import Array, Index
+from ..image.axes import ChannelAxis
+from ..image.image import Image
 from ..image.spacing import PixelSize, as_voxel_size, has_z
-from ..image.windows import split_into_strips
+from ..image.stack import Channels, Stack
+from ..image.windows import box_start
+from ..runtime.workers import Progress, Workers
+from .measurements import STATISTICS, Measurements, describe_shapes, list_labels, measure_objects
+
+AXIS_COLUMNS = {"T": "frame", "Z": "slice"}
+OTHER_AXIS_COLUMN = "position"
+SIZE_COLUMNS = ("area_px2", "area_um2", "volume_px3", "volume_um3")
 
 
-def object_table(objects: np.ndarray, pixel_size: PixelSize = None, *, volume: bool = False) -> dict[str, np.ndarray]:
-    """Return columns of label, slice, centre and size for the result of `segment`.
+@dataclass(frozen=True)
+class _Layout:
+    """How a stack falls into the slices or volumes that hold objects, and the size of their pixels."""
 
-    Lengths are in micrometres, or in pixels if `pixel_size` is not given, or lacks z for a `volume`.
+    stack_columns: list[str]
+    """A name for each axis along which they follow one another."""
+    spacing: np.ndarray
+    unit: str
+    frame_seconds: float | None
+
+    @classmethod
+    def of(cls, stack: Stack, volume: bool, *sources: object) -> "_Layout":
+        """`sources` are searched for a frame interval, which a stack does not keep."""
+        ndim = 3 if volume else 2
+        if volume:
+            stack.require_volume()
+        letters = name_stack_axes(stack)[: len(stack.shape) - ndim]
+        columns = [AXIS_COLUMNS.get(letter, OTHER_AXIS_COLUMN) for letter in letters]
+        if columns.count(OTHER_AXIS_COLUMN) > 1:
+            columns = [f"{name}_{axis}" if name == OTHER_AXIS_COLUMN else name for axis, name in enumerate(columns)]
+        seconds = next((each.steps["T"] for each in sources if isinstance(each, Image) and "T" in each.steps), None)
+        sizes = as_voxel_size(stack.pixel_size)
+        if sizes is None or (volume and not has_z(stack.pixel_size)):
+            return cls(columns, np.ones(ndim), "px", seconds)
+        return cls(columns, np.array(sizes[-ndim:]), "um", seconds)
+
+    def describe_places(self, indices: np.ndarray) -> Table:
+        """Return the columns that say where in the stack each row is, from (row, axis) `indices`."""
+        table = dict(zip(self.stack_columns, indices.T, strict=True))
+        if self.frame_seconds is not None and "frame" in table:
+            table["time_s"] = table["frame"] * self.frame_seconds
+        return table
+
+
+def _read_objects(objects: Array, index: Index) -> np.ndarray:
+    labels = as_integer_labels(np.asarray(objects[index]))
+    if labels.dtype == bool or labels.min() < 0:
+        raise InputError("The objects must be a label image: 0 for background, and a positive number for each object.")
+    return labels
+
+
+def object_table(
+    objects: Image | Array,
+    pixel_size: PixelSize | str = None,
+    *,
+    volume: bool = False,
+    image: Image | Array | None = None,
+    channel_axis: ChannelAxis = None,
+    channels: Channels = None,
+    confidence: Array | None = None,
+    region: Sequence[slice] | None = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Measure the position, size, shape and intensity of each object.
+
+    Parameters
+    ----------
+    objects : Image or array of int
+        A label image or a stack of them, in which 0 is background. Each label of each slice is one object.
+    pixel_size : float or tuple of float or "none", optional
+        In micrometres: one number, (y, x) or (z, y, x). By default, what `image` or else `objects` declares.
+    volume : bool, optional
+        Measure objects in 3D.
+    image : Image or array, optional
+        The image in which the objects were found. It gives their intensities, and names the axes and channels.
+    channel_axis, channels : optional
+        As in `detect`, for `image`. By default every channel is measured.
+    confidence : array of float, optional
+        ``confidence[label]`` for each object.
+    region : tuple of slice, optional
+        The part of `image` that `objects` covers, as in `segment`. Positions still count from the image's corner.
+    progress : callable, optional
+        As in `detect`.
+
+    Returns
+    -------
+    dict of str to ndarray
+        A column for each name, and a row for each object, in order of frame, slice and label. In the names, ``um``
+        becomes ``px`` if the pixel size is not known, or if a volume's lacks z.
+
+        - ``label``; in a stack ``frame`` and ``slice``, from 0, and ``time_s`` if the frame interval is known.
+        - ``y_um``, ``x_um`` and in 3D ``z_um``: the centroid, from the centre of the first pixel.
+        - In 2D: ``area_um2``, ``diameter_um`` (of a disc of that area), ``perimeter_um`` (by Crofton's formula, with
+          that of holes), ``major_axis_um``, ``minor_axis_um``, ``angle_deg`` (of the major axis, anticlockwise from
+          x), ``eccentricity``, ``circularity`` (4π area / perimeter², at most 1) and ``solidity``.
+        - In 3D: ``volume_um3``, ``diameter_um``, ``surface_um2``, ``major_axis_um``, ``middle_axis_um``,
+          ``minor_axis_um`` and ``sphericity``.
+        - With `image`: ``mean_NAME``, ``std_NAME``, ``min_NAME``, ``max_NAME`` and ``total_NAME`` for each channel.
+          Without a name of its own, the only channel is ``intensity``, and several are ``channel_0`` and so on.
+        - With `confidence`: ``confidence``.
+        - ``touches_border``: whether the object reaches the edge of `objects`, and so may be cut off.
+
+    Raises
+    ------
+    InputError
+        If `objects` is no label image, or does not fit `image` or `confidence`.
+
+    See Also
+    --------
+    filter_objects, count_objects, write_table
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> objects = np.zeros((20, 20), int)
+    >>> objects[2:6, 3:8] = 7
+    >>> table = se.object_table(objects, 0.5, image=objects * 10)
+    >>> table["label"], table["area_um2"], table["mean_intensity"]
+    (array([7]), array([5.]), array([70.]))
     """
-    dimensions, last = 3 if volume else 2, int(objects.max())
-    if objects.dtype.kind not in "ui" or objects.ndim < dimensions or objects.min() < 0 or last > objects.size:
-        raise InputError(f"The objects must be a {dimensions}D label image, or a stack of them, numbered from 1.")
-    physical = as_voxel_size(pixel_size)
-    if physical is None or (volume and not has_z(pixel_size)):
-        steps, unit = np.ones(dimensions), "px"
-    else:
-        steps, unit = np.array(physical[-dimensions:]), "um"
-    sizes, sums = np.zeros(last + 1), np.zeros((objects.ndim, last + 1))
-    for index, rows in product(np.ndindex(objects.shape[:-2]), split_into_strips(objects.shape[-2:])):
-        ys, xs = np.nonzero(part := objects[index][rows])
-        if not len(ys):
-            continue
-        labels = part[ys, xs].astype(np.intp)
-        first = labels.min()
-        counts = np.bincount(labels - first)
-        present = np.s_[first : first + len(counts)]
-        sizes[present] += counts
-        within = (np.bincount(labels - first, each) for each in (ys + rows.start, xs))
-        sums[:, present] += [*(i * counts for i in index), *within]
-    labels = np.flatnonzero(sizes)
-    centres, size = sums[:, labels] / sizes[labels], sizes[labels] * steps.prod()
-    table = {"label": labels}
-    table |= {f"index_{axis}": np.rint(column).astype(int) for axis, column in enumerate(centres[:-dimensions])}
-    for axis, column, step in zip("zyx"[-dimensions:], centres[-dimensions:], steps, strict=True):
-        table[f"{axis}_{unit}"] = column * step
-    table[f"area_{unit}2" if dimensions == 2 else f"volume_{unit}3"] = size
-    table[f"diameter_{unit}"] = (size * (4 if dimensions == 2 else 6) / np.pi) ** (1 / dimensions)
+    labels, stack, box = lay_out_labels(objects, image, pixel_size, channel_axis, channels, region)
+    layout = _Layout.of(stack, volume, image, objects)
+    ndim = len(layout.spacing)
+    workers = Workers(1, progress)
+
+    indices = list(np.ndindex(labels.shape[:-ndim]))
+    parts = []
+    for number, index in enumerate(indices):
+        workers.report("Measuring objects", number, len(indices))
+        pixels = None if image is None else np.asarray(stack.data[box][index])
+        inner = workers if len(indices) == 1 else workers.quiet()
+        parts.append(measure_objects(_read_objects(labels, index), pixels, layout.spacing, inner))
+    measured = Measurements(*map(np.concatenate, zip(*parts, strict=True)))
+
+    corner = np.array(box_start(box))
+    places = np.array(indices, int) + corner[:-ndim]
+    centres = measured.centres + corner[-ndim:] * layout.spacing
+    table = {"label": measured.labels if measured.labels.itemsize == 8 else measured.labels.astype(np.int64)}
+    table |= layout.describe_places(np.repeat(places, [len(part.labels) for part in parts], axis=0))
+    table |= {f"{axis}_{layout.unit}": column for axis, column in zip("zyx"[-ndim:], centres.T, strict=True)}
+    table |= describe_shapes(measured, layout.unit)
+    if image is not None:
+        for name, columns in zip(_name_channels(stack), measured.intensities.T, strict=True):
+            table |= {f"{statistic}_{name}": column for statistic, column in zip(STATISTICS, columns, strict=True)}
+    if confidence is not None:
+        table["confidence"] = _look_up_confidence(confidence, measured.labels)
+    table["touches_border"] = measured.touches_border
     return table
+
+
+def _name_channels(stack: Stack) -> Sequence[str]:
+    if stack.channel_names:
+        return stack.channel_names
+    if (stack.available_channels or stack.channels) == 1:
+        return ["intensity"] * stack.channels
+    return [f"channel_{number}" for number in stack.chosen_channels or range(stack.channels)]
+
+
+def _look_up_confidence(confidence: Array, labels: np.ndarray) -> np.ndarray:
+    values = np.asarray(confidence, float)
+    if values.ndim != 1 or (len(labels) and labels.max() >= len(values)):
+        raise InputError(f"confidence must have one value for each label from 0 to {labels.max(initial=0)}.")
+    return values[labels]
+
+
+def count_objects(
+    objects: Image | Array,
+    pixel_size: PixelSize | str = None,
+    *,
+    volume: bool = False,
+    image: Image | Array | None = None,
+    channel_axis: ChannelAxis = None,
+) -> Table:
+    """Count the objects of each frame and slice, and sum their sizes.
+
+    Parameters
+    ----------
+    objects, pixel_size, volume, image, channel_axis
+        As in `object_table`. The pixels of `image` are not read.
+
+    Returns
+    -------
+    dict of str to ndarray
+        A row for each slice, or with `volume` for each volume, the empty ones too. The columns are ``frame``,
+        ``slice`` and ``time_s`` as in `object_table`, ``count``, and ``total_area_um2`` and ``mean_area_um2`` or their
+        like for volumes and pixels.
+
+    Raises
+    ------
+    InputError
+        If `objects` is no label image, or does not fit `image`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> film = np.zeros((3, 8, 8), int)
+    >>> film[0, 1, 1:3] = 1, 2
+    >>> film[2, 4, 4] = 1
+    >>> counts = se.count_objects(se.Image(film, "TYX"))
+    >>> counts["frame"], counts["count"]
+    (array([0, 1, 2]), array([2, 0, 1]))
+    """
+    labels, stack, _ = lay_out_labels(objects, image, pixel_size, channel_axis)
+    layout = _Layout.of(stack, volume, image, objects)
+    indices = list(np.ndindex(labels.shape[: len(layout.stack_columns)]))
+    counts = np.empty(len(indices), int)
+    totals = np.empty(len(indices))
+    for row, index in enumerate(indices):
+        part = _read_objects(labels, index)
+        counts[row] = len(list_labels(part))
+        totals[row] = np.count_nonzero(part) * layout.spacing.prod()
+    size = f"volume_{layout.unit}3" if volume else f"area_{layout.unit}2"
+    return layout.describe_places(np.array(indices, int)) | {
+        "count": counts,
+        f"total_{size}": totals,
+        f"mean_{size}": np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0),
+    }
+
+
+def select_rows(
+    table: Table,
+    *,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    exclude_border: bool = False,
+    min_confidence: float | None = None,
+) -> np.ndarray:
+    """Return whether each row of a table of objects passes the filters of `filter_objects`."""
+    for name, limit in (("min_size", min_size), ("max_size", max_size), ("min_confidence", min_confidence)):
+        if limit is not None and not (isinstance(limit, Real) and limit >= 0):
+            raise InputError(f"{name} must be a number of at least 0, not {limit!r}.")
+    if min_size is not None and max_size is not None and min_size > max_size:
+        raise InputError(f"min_size, {min_size:g}, is more than max_size, {max_size:g}.")
+    size_column = next((name for name in SIZE_COLUMNS if name in table), None)
+    if size_column is None:
+        raise InputError("The table has no column of area or volume: make it with object_table.")
+    if min_confidence is not None and "confidence" not in table:
+        raise InputError("The table has no confidence to filter by: give confidence to object_table.")
+
+    # A limit that is copied from a table's digits must keep the object that it was copied from.
+    slack = 1e-7
+    passes = np.ones(count_rows(table), bool)
+    if min_size is not None:
+        passes &= table[size_column] >= min_size * (1 - slack)
+    if max_size is not None:
+        passes &= table[size_column] <= max_size * (1 + slack)
+    if exclude_border:
+        passes &= ~table["touches_border"]
+    if min_confidence is not None:
+        passes &= ~(table["confidence"] < min_confidence * (1 - slack))
+    return passes
+
+
+def filter_objects(
+    objects: Image | Array,
+    table: Table,
+    *,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    exclude_border: bool = False,
+    min_confidence: float | None = None,
+    image: Image | Array | None = None,
+) -> tuple[np.ndarray, Table]:
+    """Remove objects from a label image and from its table. The others keep their labels.
+
+    Parameters
+    ----------
+    objects : Image or array of int
+        A label image or a stack of them.
+    table : dict of str to ndarray
+        What `object_table` returned for it.
+    min_size, max_size : float, optional
+        The smallest and the largest area or volume to keep, in the unit of the table's column.
+    exclude_border : bool, optional
+        Remove the objects that touch the border.
+    min_confidence : float, optional
+        Remove the objects whose confidence is less. One whose confidence is NaN stays.
+    image : Image or array, optional
+        As in `object_table`. It is needed only if it declares its axes in another order than T, Z, Y, X.
+
+    Returns
+    -------
+    objects : ndarray
+        A copy in which the removed objects are 0.
+    table : dict of str to ndarray
+        The rows of the others.
+
+    Raises
+    ------
+    InputError
+        If a limit is no number, or the table is not that of these objects.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import structured_edges as se
+    >>> objects = np.array([[1, 1, 0, 0], [0, 0, 2, 0], [0, 0, 0, 0]])
+    >>> kept, table = se.filter_objects(objects, se.object_table(objects), exclude_border=True)
+    >>> np.unique(kept), table["label"]
+    (array([0, 2]), array([2]))
+    """
+    passes = select_rows(
+        table, min_size=min_size, max_size=max_size, exclude_border=exclude_border, min_confidence=min_confidence
+    )
+    labels, stack, _ = lay_out_labels(objects, image if isinstance(image, Image) else None)
+    kept = np.array(labels)
+    rows_at = group_rows(table)
+    ndim = 2 if any(name.startswith("area") for name in table) else 3
+    for index in np.ndindex(kept.shape[:-ndim]):
+        rows = rows_at.get(index, np.empty(0, int))
+        part = kept[index]
+        if not np.array_equal(list_labels(part), np.sort(table["label"][rows])):
+            raise InputError("The table is not that of these objects: give what object_table returned for them.")
+        part[np.isin(part, table["label"][rows[~passes[rows]]])] = 0
+    return stack.restore(kept), {name: column[passes] for name, column in table.items()}
+
+
+def group_rows(table: Table) -> dict[Index, np.ndarray]:
+    """Return the rows of a table of objects for each slice or volume that has any, by its index in the stack."""
+    columns = [
+        column.tolist()
+        for name, column in table.items()
+        if name in AXIS_COLUMNS.values() or name.startswith(OTHER_AXIS_COLUMN)
+    ]
+    groups: dict[Index, list[int]] = {}
+    for row in range(count_rows(table)):
+        groups.setdefault(tuple(column[row] for column in columns), []).append(row)
+    return {index: np.array(rows) for index, rows in groups.items()}

@@ -1,0 +1,100 @@
+"""Which value of a label image surrounds its objects, as a background does."""
+
+import numpy as np
+
+from ..image.components import label_components
+
+SPECK = 16
+"""A piece of at most this many pixels is too small to say anything about the labels."""
+FEWEST_ISLANDS = 5
+FEWEST_VALUES = 8
+MOST = 0.75
+"""The share that the signs below mean by "most"."""
+
+
+def find_surround(labels: np.ndarray, inside: np.ndarray) -> int:
+    """Return the value other than 0 that surrounds the objects of a 2D label image, or 0 if there is none.
+
+    Only pixels `inside` count. The value must cover at least half as much as 0 does, which a mask of lines does not.
+    Then any of three signs is enough: one for few objects, one for many, and one for objects that crowd the field.
+    """
+    area = np.count_nonzero(inside)
+    labels = labels * inside
+    zeros = int(area - np.count_nonzero(labels))
+    if zeros >= 2 * (area - zeros):
+        return 0
+    # A frame lets the image's edge be treated like the rim of a mask.
+    labels = np.pad(labels, 1)
+    inside = np.pad(inside, 1)
+    pieces = label_components(labels)
+    sizes = np.bincount(pieces.ravel())
+    sizes[0] = 0
+    values = np.zeros(len(sizes), labels.dtype)
+    values[pieces] = labels
+
+    largest = sizes.argmax()
+    if 2 * sizes[largest] > zeros:
+        piece = pieces == largest
+        if _holds_the_rim(piece, inside) or _holds_islands(piece, pieces, inside):
+            return int(values[largest])
+    return _find_common_neighbour(pieces, sizes, values, zeros)
+
+
+def _count_contacts(first: np.ndarray, second: np.ndarray) -> int:
+    """Count the pixel edges that have one mask on one side and the other mask on the other."""
+    contacts = 0
+    for a, b in ((first, second), (second, first)):
+        contacts += int(np.count_nonzero(a[1:] & b[:-1]) + np.count_nonzero(a[:, 1:] & b[:, :-1]))
+    return contacts
+
+
+def _holds_the_rim(piece: np.ndarray, inside: np.ndarray) -> bool:
+    """Say whether a piece has half of the image and most of its rim, and reaches round the rest.
+
+    An object that fills a tight crop leaves only corners, whose outline is no longer than their share of the rim.
+    """
+    rest = inside & ~piece
+    own_rim = _count_contacts(piece, ~inside)
+    other_rim = _count_contacts(rest, ~inside)
+    return bool(
+        np.count_nonzero(piece) > np.count_nonzero(rest)
+        and own_rim > MOST * (own_rim + other_rim)
+        and _count_contacts(piece, rest) > 1.25 * other_rim
+    )
+
+
+def _holds_islands(piece: np.ndarray, pieces: np.ndarray, inside: np.ndarray) -> bool:
+    """Say whether a piece parts the rest into islands, where a large cell among others would leave one clump."""
+    clumps = label_components(inside & ~piece)
+    sizes = np.bincount(clumps.ravel())
+    is_island = sizes > SPECK
+    is_island[0] = False
+    is_island[clumps[_grow(~inside)]] = False
+    if np.count_nonzero(is_island) < max(FEWEST_ISLANDS, np.count_nonzero(np.bincount(pieces.ravel()) > SPECK) / 3):
+        return False
+    # Holes in one large object are islands too, but most of the 0 then lies outside that object.
+    on_islands = is_island[clumps]
+    return bool(pieces[on_islands].any()) or 3 * np.count_nonzero(on_islands) > sizes[1:].sum()
+
+
+def _find_common_neighbour(pieces: np.ndarray, sizes: np.ndarray, values: np.ndarray, zeros: int) -> int:
+    """Return the commonest value if it borders on most objects, and they have many numbers. Otherwise return 0."""
+    distinct, numbers = np.unique(values, return_inverse=True)
+    areas = np.bincount(numbers, sizes)
+    commonest = distinct[areas.argmax()]
+    is_other = (values != commonest) & (sizes > SPECK)
+    if 2 * areas.max() <= zeros or len(np.unique(values[is_other])) < FEWEST_VALUES:
+        return 0
+    is_neighbour = np.zeros(len(sizes), bool)
+    is_neighbour[pieces[_grow((values == commonest)[pieces])]] = True
+    return int(commonest) if is_neighbour[is_other].mean() > MOST else 0
+
+
+def _grow(marks: np.ndarray) -> np.ndarray:
+    """Add the 4-neighbours of the marked pixels."""
+    grown = marks.copy()
+    grown[1:] |= marks[:-1]
+    grown[:-1] |= marks[1:]
+    grown[:, 1:] |= marks[:, :-1]
+    grown[:, :-1] |= marks[:, 1:]
+    return grown

@@ -1,0 +1,1 @@
+"""Tables, outlines and lines, in the formats of spreadsheets, ImageJ and QuPath."""

@@ -1,0 +1,85 @@
+"""Tables as CSV files."""
+
+import csv
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...runtime.atomic import write_atomically
+
+Table = dict[str, np.ndarray]
+"""Columns of equal length, by name. ``pandas.DataFrame(table)`` accepts one."""
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+SIGNIFICANT_DIGITS = 10
+
+
+def as_text(name: str) -> str:
+    """Put a quote before a name that a spreadsheet would run as a formula."""
+    return f"'{name}" if name.startswith(FORMULA_STARTS) else name
+
+
+def count_rows(table: Mapping[str, Any]) -> int:
+    """Return the length that all columns share."""
+    lengths = {len(column) for column in table.values()}
+    if len(lengths) > 1:
+        raise InputError(f"The table's columns must have one length, but have {sorted(lengths)} rows.")
+    return lengths.pop() if lengths else 0
+
+
+def join_tables(tables: Mapping[str, Table], key: str = "image") -> Table:
+    """Put tables below each other, after a first column `key` that holds each one's name.
+
+    Where a table lacks a column of another, as when only some images have a pixel size, its rows have NaN there.
+    """
+    lengths = [count_rows(table) for table in tables.values()]
+    joined = {key: np.repeat(np.array(list(tables), object), lengths)}
+    for name in dict.fromkeys(name for table in tables.values() for name in table):
+        parts = [
+            table.get(name, np.full(length, np.nan)) for table, length in zip(tables.values(), lengths, strict=True)
+        ]
+        joined[name] = np.concatenate(parts)
+    return joined
+
+
+def write_table(path: str | os.PathLike[str], table: Mapping[str, Any]) -> None:
+    """Write a table as a CSV file in UTF-8, replacing the file only once all is written.
+
+    Flags become 1 and 0, and NaN an empty cell. Text that a spreadsheet would run as a formula gets a leading ``'``.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write.
+    table : dict of str to array_like
+        Columns of equal length, as `object_table` and `count_objects` return them.
+
+    Raises
+    ------
+    InputError
+        If the columns differ in length, or the folder does not exist.
+
+    Examples
+    --------
+    >>> import structured_edges as se
+    >>> se.write_table("cells.csv", {"label": [1, 2], "area_px2": [12.5, 40.0]})
+    >>> open("cells.csv").read().split()
+    ['label,area_px2', '1,12.5', '2,40']
+    """
+    count_rows(table)
+    columns = [map(_format_cell, np.asarray(column).tolist()) for column in table.values()]
+    # A file name that is not valid Unicode must not cost the whole table.
+    with write_atomically(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerow(as_text(name) for name in table)
+        writer.writerows(zip(*columns, strict=True))
+
+
+def _format_cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.{SIGNIFICANT_DIGITS}g}"
+    if isinstance(value, int):
+        return f"{value:d}"
+    return "" if value is None else as_text(str(value))

@@ -19,8 +19,9 @@ from .forest.model import Forest
 from .image.image import Image
 from .lines.result import Lines
 from .segmentation.corrections import CorrectedObjects, impose_annotation
+from .segmentation.filtering import filter_objects
 from .segmentation.hierarchy import Hierarchy
-from .segmentation.table import count_objects, filter_objects, object_table
+from .segmentation.table import count_objects, object_table
 from .settings import Settings
 
 __version__: str

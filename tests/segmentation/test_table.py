@@ -187,6 +187,14 @@ def test_filters_remove_an_object_only_from_its_own_slice():
     assert survivors(min_confidence=0.5, min_size=0.1) == [(1, 1)]
 
 
+def test_one_frame_of_a_film_is_filtered_and_counted_in_place():
+    place = {"image": se.Image(np.stack([IMAGE] * 9), "TYX"), "region": np.s_[7:8, :, :]}
+    table = se.object_table(LABELS[None], **place)
+    kept, _ = se.filter_objects(LABELS[None], table, exclude_border=True, **place)
+    counts = se.count_objects(kept, **place)
+    assert (counts["frame"].tolist(), counts["count"].tolist()) == ([7], [np.sum(~table["touches_border"])])
+
+
 def test_filters_refuse_what_they_cannot_apply():
     table = se.object_table(LABELS)
     with pytest.raises(se.InputError, match="no confidence"):

@@ -43,7 +43,7 @@ def lay_out_labels(
         if region is not None:
             raise InputError("A region is a part of an image, so give the image too.")
         return own.data[..., 0], own, own.box
-    if not isinstance(image, Stack | Image) and channel_axis is None and region is None:
+    if not isinstance(image, Stack | Image) and channel_axis is None:
         # The labels show whether a plain array has channels, which its shape alone may not.
         extra_axes = as_array(image, "image").ndim - len(own.shape)
         channel_axis = -1 if extra_axes == 1 else NONE

@@ -1,8 +1,7 @@
-"""A label image to a table of its objects, and to counts for each frame. Filters on such a table."""
+"""A label image to a table of its objects, and to counts for each frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
@@ -15,13 +14,12 @@ from ..image.axes import ChannelAxis
 from ..image.image import Image
 from ..image.spacing import PixelSize, as_voxel_size, has_z
 from ..image.stack import Channels, Stack
-from ..image.windows import box_start
+from ..image.windows import Box, box_start
 from ..runtime.workers import Progress, Workers
 from .measurements import STATISTICS, Measurements, describe_shapes, list_labels, measure_objects
 
 AXIS_COLUMNS = {"T": "frame", "Z": "slice"}
 OTHER_AXIS_COLUMN = "position"
-SIZE_COLUMNS = ("area_px2", "area_um2", "volume_px3", "volume_um3")
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,10 @@ class _Layout:
             return cls(columns, np.ones(ndim), "px", seconds)
         return cls(columns, np.array(sizes[-ndim:]), "um", seconds)
 
-    def describe_places(self, indices: np.ndarray) -> Table:
-        """Return the columns that say where in the stack each row is, from (row, axis) `indices`."""
-        table = dict(zip(self.stack_columns, indices.T, strict=True))
+    def describe_places(self, indices: np.ndarray, box: Box) -> Table:
+        """Return the columns that say where in the stack each row is, from (row, axis) `indices` within a box."""
+        places = indices + np.array(box_start(box))[: indices.shape[1]]
+        table = dict(zip(self.stack_columns, places.T, strict=True))
         if self.frame_seconds is not None and "frame" in table:
             table["time_s"] = table["frame"] * self.frame_seconds
         return table
@@ -149,11 +148,10 @@ def object_table(
         parts.append(measure_objects(_read_objects(labels, index), pixels, layout.spacing, inner))
     measured = Measurements(*map(np.concatenate, zip(*parts, strict=True)))
 
-    corner = np.array(box_start(box))
-    places = np.array(indices, int) + corner[:-ndim]
-    centres = measured.centres + corner[-ndim:] * layout.spacing
+    places = np.repeat(np.array(indices, int), [len(part.labels) for part in parts], axis=0)
+    centres = measured.centres + box_start(box[-ndim:]) * layout.spacing
     table = {"label": measured.labels if measured.labels.itemsize == 8 else measured.labels.astype(np.int64)}
-    table |= layout.describe_places(np.repeat(places, [len(part.labels) for part in parts], axis=0))
+    table |= layout.describe_places(places, box)
     table |= {f"{axis}_{layout.unit}": column for axis, column in zip("zyx"[-ndim:], centres.T, strict=True)}
     table |= describe_shapes(measured, layout.unit)
     if image is not None:
@@ -187,12 +185,13 @@ def count_objects(
     volume: bool = False,
     image: Image | Array | None = None,
     channel_axis: ChannelAxis = None,
+    region: Sequence[slice] | None = None,
 ) -> Table:
     """Count the objects of each frame and slice, and sum their sizes.
 
     Parameters
     ----------
-    objects, pixel_size, volume, image, channel_axis
+    objects, pixel_size, volume, image, channel_axis, region
         As in `object_table`. The pixels of `image` are not read.
 
     Returns
@@ -218,7 +217,7 @@ def count_objects(
     >>> counts["frame"], counts["count"]
     (array([0, 1, 2]), array([2, 0, 1]))
     """
-    labels, stack, _ = lay_out_labels(objects, image, pixel_size, channel_axis)
+    labels, stack, box = lay_out_labels(objects, image, pixel_size, channel_axis, region=region)
     layout = _Layout.of(stack, volume, image, objects)
     indices = list(np.ndindex(labels.shape[: len(layout.stack_columns)]))
     counts = np.empty(len(indices), int)
@@ -228,109 +227,11 @@ def count_objects(
         counts[row] = len(list_labels(part))
         totals[row] = np.count_nonzero(part) * layout.spacing.prod()
     size = f"volume_{layout.unit}3" if volume else f"area_{layout.unit}2"
-    return layout.describe_places(np.array(indices, int)) | {
+    return layout.describe_places(np.array(indices, int), box) | {
         "count": counts,
         f"total_{size}": totals,
         f"mean_{size}": np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0),
     }
-
-
-def select_rows(
-    table: Table,
-    *,
-    min_size: float | None = None,
-    max_size: float | None = None,
-    exclude_border: bool = False,
-    min_confidence: float | None = None,
-) -> np.ndarray:
-    """Return whether each row of a table of objects passes the filters of `filter_objects`."""
-    for name, limit in (("min_size", min_size), ("max_size", max_size), ("min_confidence", min_confidence)):
-        if limit is not None and not (isinstance(limit, Real) and limit >= 0):
-            raise InputError(f"{name} must be a number of at least 0, not {limit!r}.")
-    if min_size is not None and max_size is not None and min_size > max_size:
-        raise InputError(f"min_size, {min_size:g}, is more than max_size, {max_size:g}.")
-    size_column = next((name for name in SIZE_COLUMNS if name in table), None)
-    if size_column is None:
-        raise InputError("The table has no column of area or volume: make it with object_table.")
-    if min_confidence is not None and "confidence" not in table:
-        raise InputError("The table has no confidence to filter by: give confidence to object_table.")
-
-    # A limit that is copied from a table's digits must keep the object that it was copied from.
-    slack = 1e-7
-    passes = np.ones(count_rows(table), bool)
-    if min_size is not None:
-        passes &= table[size_column] >= min_size * (1 - slack)
-    if max_size is not None:
-        passes &= table[size_column] <= max_size * (1 + slack)
-    if exclude_border:
-        passes &= ~table["touches_border"]
-    if min_confidence is not None:
-        passes &= ~(table["confidence"] < min_confidence * (1 - slack))
-    return passes
-
-
-def filter_objects(
-    objects: Image | Array,
-    table: Table,
-    *,
-    min_size: float | None = None,
-    max_size: float | None = None,
-    exclude_border: bool = False,
-    min_confidence: float | None = None,
-    image: Image | Array | None = None,
-) -> tuple[np.ndarray, Table]:
-    """Remove objects from a label image and from its table. The others keep their labels.
-
-    Parameters
-    ----------
-    objects : Image or array of int
-        A label image or a stack of them.
-    table : dict of str to ndarray
-        What `object_table` returned for it.
-    min_size, max_size : float, optional
-        The smallest and the largest area or volume to keep, in the unit of the table's column.
-    exclude_border : bool, optional
-        Remove the objects that touch the border.
-    min_confidence : float, optional
-        Remove the objects whose confidence is less. One whose confidence is NaN stays.
-    image : Image or array, optional
-        As in `object_table`. It is needed only if it declares its axes in another order than T, Z, Y, X.
-
-    Returns
-    -------
-    objects : ndarray
-        A copy in which the removed objects are 0.
-    table : dict of str to ndarray
-        The rows of the others.
-
-    Raises
-    ------
-    InputError
-        If a limit is no number, or the table is not that of these objects.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> import structured_edges as se
-    >>> objects = np.array([[1, 1, 0, 0], [0, 0, 2, 0], [0, 0, 0, 0]])
-    >>> kept, table = se.filter_objects(objects, se.object_table(objects), exclude_border=True)
-    >>> np.unique(kept), table["label"]
-    (array([0, 2]), array([2]))
-    """
-    passes = select_rows(
-        table, min_size=min_size, max_size=max_size, exclude_border=exclude_border, min_confidence=min_confidence
-    )
-    labels, stack, _ = lay_out_labels(objects, image if isinstance(image, Image) else None)
-    kept = np.array(labels)
-    rows_at = group_rows(table)
-    ndim = 2 if any(name.startswith("area") for name in table) else 3
-    for index in np.ndindex(kept.shape[:-ndim]):
-        rows = rows_at.get(index, np.empty(0, int))
-        part = kept[index]
-        if not np.array_equal(list_labels(part), np.sort(table["label"][rows])):
-            raise InputError("The table is not that of these objects: give what object_table returned for them.")
-        part[np.isin(part, table["label"][rows[~passes[rows]]])] = 0
-    return stack.restore(kept), {name: column[passes] for name, column in table.items()}
 
 
 def group_rows(table: Table) -> dict[Index, np.ndarray]:

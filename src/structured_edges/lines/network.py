@@ -64,6 +64,12 @@ class Network:
         nodes, starts = self.chains.list_nodes(self.links)
         return Curves(self.points[nodes], starts).measure_headings(0, HEADING_STEPS)
 
+    @cached_property
+    def bridges(self) -> np.ndarray:
+        """The links that cross a gap, where all others join neighbouring pixels."""
+        distances = np.abs(self.keys[self.links[:, 0]] - self.keys[self.links[:, 1]])
+        return np.flatnonzero((distances > 1) & (np.abs(distances - self.shape[1]) > 1))
+
     def is_at_border(self, nodes: np.ndarray) -> np.ndarray:
         """Say which of these points lie at the map's border, where a line leaves the image and does not end."""
         points = self.points[nodes]

@@ -22,7 +22,9 @@ LEAST_CURVATURE = 0.02
 """How sharply the map must bend down across a ridge, as a share of its strength."""
 SADDLE = 0.7
 """How much the map's bending up along a ridge counts against its bending down across it."""
-LONGEST_BRIDGE = 10
+FLANK = 0.7
+"""A pixel with less than this share of a neighbour's strength lies on the flank of a ridge, however the map bends."""
+LONGEST_BRIDGE = 12
 """The longest gap, in pixels, that a straight link may cross."""
 BRIDGE_COSINE = 0.8
 """A bridge leaves the end of a ridge within this cosine of the ridge's own direction."""
@@ -86,7 +88,9 @@ def _mark_concave(smooth: np.ndarray, band: np.ndarray) -> None:
             mean = (yy + xx) * f32(0.5)
             spread = np.sqrt((yy - mean) * (yy - mean) + xy * xy)
             curvature = mean - spread + f32(SADDLE) * max(mean + spread, f32(0))
-            out[x] = (here >= f32(CERTAIN)) | ((here >= f32(FAINTEST)) & (curvature < f32(-LEAST_CURVATURE) * here))
+            highest = max(max(above[x + 1], below[x + 1]), max(level[x], level[x + 2]))
+            is_crest = (curvature < f32(-LEAST_CURVATURE) * here) & (here >= f32(FLANK) * highest)
+            out[x] = (here >= f32(CERTAIN)) | ((here >= f32(FAINTEST)) & is_crest)
 
 
 def _fill_pinholes(band: np.ndarray) -> None:

@@ -23,6 +23,8 @@ PIECE_ENDS = 2.5
 JUNCTION_PRICE = 1.5
 BEND_PRICE = 3.0
 """For a right angle between two chains. It grows as one less the cosine."""
+BRIDGE_PRICE = 0.5
+"""The least that a bridge costs. It follows no ridge, so it is only worth the ends that it saves."""
 BORDER_SHARE = 0.5
 """The share of its price that an end costs at the border of the image."""
 SWEEPS = 12
@@ -35,6 +37,7 @@ def select_links(network: Network, threshold: float, end_price: float = END_PRIC
     end_price = float(end_price)
     drawn = np.maximum(network.strengths - 1, 0)
     gains = (np.minimum(network.strengths / threshold - 1, 1) + drawn) * network.lengths
+    gains[network.bridges] = np.minimum(gains[network.bridges], -BRIDGE_PRICE)
     chains = network.chains
     along = gains[chains.sides // 2]
 

@@ -15,9 +15,10 @@ PHOTOGRAPH_SHARE = 0.25
 BLENDED_SHARE = 0.05
 FEWEST_SHADES = 16
 """Labels were smoothed if `BLENDED_SHARE` of their outlines is pixels of in-between values, in this many shades."""
-FEWEST_SPECKS = 50
-FEWEST_SPECK_VALUES = 4
-"""JPEG leaves at least this many specks beside the outlines, in this many values."""
+RIPPLE = 8
+RIPPLE_SHARE = 0.01
+FEWEST_RIPPLES = 8
+"""A JPEG has this many specks, and this share of its outlines' length, within `RIPPLE` levels of their neighbours."""
 STEP_SHARE = 0.2
 """In an edge map, more than this share of the strength lies on pixels that differ from a neighbour."""
 OPAQUE_BLACK = 1 << 48
@@ -76,18 +77,16 @@ def refuse_pictures(labels: Array) -> None:
         raise InputError("The labels vary like a photograph: are image and labels swapped, or were they saved as JPEG?")
 
     is_alone = up & left & down & right
-    specks = here[is_alone]
-    around = np.array([neighbour[is_alone] for neighbour in neighbours])
+    specks = here[is_alone].astype(float)
+    around = np.array([neighbour[is_alone] for neighbour in neighbours], float)
+    lowest = around.min(axis=0)
+    highest = around.max(axis=0)
     outline_length = np.count_nonzero(up)
-    shades = specks[(around.min(axis=0) < specks) & (specks < around.max(axis=0))]
+    shades = specks[(lowest < specks) & (specks < highest)]
     is_blended = len(shades) > BLENDED_SHARE * outline_length and len(np.unique(shades)) >= FEWEST_SHADES
-    # Spots and thin fibres are specks too, but they lie on the background and not against each other.
-    ripples = specks[np.ptp(around.astype(float), axis=0) > 0]
-    ripple_values = len(np.unique(ripples))
-    is_rippled = (
-        len(ripples) > max(FEWEST_SPECKS, PHOTOGRAPH_SHARE * outline_length)
-        and FEWEST_SPECK_VALUES <= ripple_values < len(ripples) / 4
-    )
+    # JPEG's ripples are specks inside an object, a shade away from it. Spots and thin fibres lie on 0 instead.
+    is_ripple = (lowest >= FEWEST_SHADES) & (highest - lowest <= RIPPLE) & (np.abs(specks - lowest) <= RIPPLE)
+    is_rippled = plane.max() <= 255 and np.count_nonzero(is_ripple) > max(FEWEST_RIPPLES, RIPPLE_SHARE * outline_length)
     if is_blended or is_rippled:
         raise InputError(
             "The labels have blended edges, as after JPEG, resizing or a soft brush, so each shade would be an object: "

@@ -20,17 +20,17 @@ from ..image.windows import Window
 from .ground_truth import distance_to, mark_outlines
 from .label_images import as_integer_labels, refuse_pictures
 from .meaning import Meaning
-from .surround import SPECK, find_surround
+from .surround import SPECK, find_surround, is_two_classes
 
 SAMPLE_SIDE = 2048
 SAMPLES = 3
-"""Labels are judged by this many windows of at most `SAMPLE_SIDE`: the most central that show any outline."""
+"""Labels are judged by this many windows of at most `SAMPLE_SIDE`: ones that show an outline, spread over them."""
 WHITE = (255, 65_535)
 LEAST_BACKGROUND = 0.01
 """An image with a smaller share of 0 than this has no background."""
 WIDEST_LINE = 16
 """Unpainted bands up to this many pixels wide are lines, however small the regions between them are."""
-MOST_BLANK = 0.05
+MOST_BLANK = 0.01
 """The share of an image that may be unpainted and yet no part of a line, when 0 is said to be lines."""
 
 
@@ -58,10 +58,14 @@ class _Survey:
     """The value of the windows that show no outline, or 0."""
 
     @property
-    def has_background(self) -> bool:
-        return bool(self.surround) or any(
-            each.zeros.sum() > LEAST_BACKGROUND * each.inside.sum() for each in self.samples
-        )
+    def shows_background(self) -> bool:
+        has_zeros = any(each.zeros.sum() > LEAST_BACKGROUND * each.inside.sum() for each in self.samples)
+        return has_zeros or bool(self.surround)
+
+    @property
+    def is_two_classes(self) -> bool:
+        """Whether there is no 0, and one of two values must be the background."""
+        return bool(self.samples) and all(is_two_classes(*each) for each in self.samples)
 
 
 def settle_labels(
@@ -92,8 +96,11 @@ def settle_labels(
     """
     surveys = [_survey(*each) for each in zip(label_images, meanings, masks, strict=True)]
     seen = [survey for survey in surveys if survey.samples]
-    is_mosaic = 2 * sum(survey.has_background for survey in seen) < len(seen)
-    surrounds = {survey.surround if seen else survey.fill for survey in surveys}
+    is_mosaic = 2 * sum(survey.shows_background or survey.is_two_classes for survey in seen) < len(seen)
+    surrounds = {survey.surround for survey in surveys}
+    if not seen:
+        # Labels of one value throughout are an empty field, unless they are what a mask shows of one object.
+        surrounds = {survey.fill for survey, mask in zip(surveys, masks, strict=True) if mask is None}
 
     settled = []
     for number, (labels, meaning, survey) in enumerate(zip(label_images, meanings, surveys, strict=True), 1):
@@ -128,13 +135,14 @@ def _survey(labels: Array, meaning: Meaning, mask: Array | None) -> _Survey:
 
 
 def _take_samples(labels: Array, mask: Array | None) -> tuple[list[_Sample], int]:
-    """Return the most central windows that show any outline, and the value other than 0 of any that show none."""
+    """Return some windows that show an outline, and the value other than 0 of any that show none."""
     *leading, height, width = labels.shape
     windows = list(Window.whole((height, width)).split(ceil(height / SAMPLE_SIDE), ceil(width / SAMPLE_SIDE)))
     places = list(product(np.ndindex(*leading), windows))
     samples: list[_Sample] = []
     fill = 0
-    for number in sorted(range(len(places)), key=lambda number: abs(number - len(places) // 2)):
+    evenly_spread = [(2 * part + 1) * len(places) // (2 * SAMPLES) for part in range(SAMPLES)]
+    for number in dict.fromkeys([*evenly_spread, *range(len(places))]):
         index, window = places[number]
         place = (*index, *window.slices)
         inside = np.ones(window.shape, bool) if mask is None else np.asarray(mask[place]) != 0
@@ -155,6 +163,12 @@ def _take_samples(labels: Array, mask: Array | None) -> tuple[list[_Sample], int
 def _settle_background(labels: Array, meaning: Meaning, survey: _Survey, surrounds: set[int]) -> Array:
     """Make 0 of the value that surrounds the objects. `surrounds` are those of all images of the set."""
     value = survey.surround or _borrow_surround(survey, surrounds)
+    if not value and meaning == Meaning("background") and survey.is_two_classes:
+        first, second = np.unique(survey.samples[0].labels[survey.samples[0].inside])
+        raise InputError(
+            f"The labels have no 0, and either {first} or {second} could be the background: give it as "
+            "background_label, or give background_label=0 if both are objects."
+        )
     if not value or (meaning.unpainted == "unlabelled" and value not in WHITE):
         # Among objects that were painted one by one, a matrix round inclusions can be one. A white canvas cannot.
         return labels
@@ -188,7 +202,7 @@ def _borrow_surround(survey: _Survey, surrounds: set[int]) -> int:
     """Return the background of an image that has too few objects, or too many, to show it."""
     if not survey.samples:
         return survey.fill if survey.fill in surrounds else 0
-    if survey.has_background:
+    if survey.shows_background:
         return 0
     labels, inside = survey.samples[0]
     return next((value for value in sorted(surrounds) if value and np.mean(labels[inside] == value) > 1 / 3), 0)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..image.components import label_components
+from .ground_truth import mark_outlines
 
 SPECK = 16
 """A piece of at most this many pixels is too small to say anything about the labels."""
@@ -35,9 +36,9 @@ def find_surround(labels: np.ndarray, inside: np.ndarray) -> int:
     largest = sizes.argmax()
     if 2 * sizes[largest] > zeros:
         piece = pieces == largest
-        if _holds_the_rim(piece, inside) or _holds_islands(piece, pieces, inside):
+        if _holds_the_rim(piece, inside, zeros) or _holds_islands(piece, pieces, inside):
             return int(values[largest])
-    return _find_common_neighbour(pieces, sizes, values, zeros)
+    return _find_common_neighbour(pieces, sizes, values, inside, zeros)
 
 
 def _count_contacts(first: np.ndarray, second: np.ndarray) -> int:
@@ -48,19 +49,18 @@ def _count_contacts(first: np.ndarray, second: np.ndarray) -> int:
     return contacts
 
 
-def _holds_the_rim(piece: np.ndarray, inside: np.ndarray) -> bool:
-    """Say whether a piece has half of the image and most of its rim, and reaches round the rest.
+def _holds_the_rim(piece: np.ndarray, inside: np.ndarray, zeros: int) -> bool:
+    """Say whether a piece has most of the image's rim, and reaches round the rest.
 
-    An object that fills a tight crop leaves only corners, whose outline is no longer than their share of the rim.
+    An object that fills a tight crop leaves only corners of 0, whose outline is no longer than their part of the rim.
     """
     rest = inside & ~piece
     own_rim = _count_contacts(piece, ~inside)
     other_rim = _count_contacts(rest, ~inside)
-    return bool(
-        np.count_nonzero(piece) > np.count_nonzero(rest)
-        and own_rim > MOST * (own_rim + other_rim)
-        and _count_contacts(piece, rest) > 1.25 * other_rim
-    )
+    if own_rim <= MOST * (own_rim + other_rim):
+        return False
+    fills_the_field = zeros == 0 and np.count_nonzero(piece) > MOST * np.count_nonzero(inside)
+    return bool(fills_the_field) or MOST * _count_contacts(piece, rest) > other_rim
 
 
 def _holds_islands(piece: np.ndarray, pieces: np.ndarray, inside: np.ndarray) -> bool:
@@ -77,17 +77,30 @@ def _holds_islands(piece: np.ndarray, pieces: np.ndarray, inside: np.ndarray) ->
     return bool(pieces[on_islands].any()) or 3 * np.count_nonzero(on_islands) > sizes[1:].sum()
 
 
-def _find_common_neighbour(pieces: np.ndarray, sizes: np.ndarray, values: np.ndarray, zeros: int) -> int:
-    """Return the commonest value if it borders on most objects, and they have many numbers. Otherwise return 0."""
+def _find_common_neighbour(
+    pieces: np.ndarray, sizes: np.ndarray, values: np.ndarray, inside: np.ndarray, zeros: int
+) -> int:
+    """Return the value with the longest outline if it borders on most objects, and they have many numbers, or 0."""
     distinct, numbers = np.unique(values, return_inverse=True)
-    areas = np.bincount(numbers, sizes)
-    commonest = distinct[areas.argmax()]
-    is_other = (values != commonest) & (sizes > SPECK)
-    if 2 * areas.max() <= zeros or len(np.unique(values[is_other])) < FEWEST_VALUES:
+    outlines = np.bincount(numbers[pieces[mark_outlines(pieces) & inside]], minlength=len(distinct))
+    outlines[distinct == 0] = 0
+    candidate = distinct[outlines.argmax()]
+    is_candidate = values == candidate
+    is_other = ~is_candidate & (sizes > SPECK)
+    if 2 * sizes[is_candidate].sum() <= zeros or len(np.unique(values[is_other])) < FEWEST_VALUES:
         return 0
     is_neighbour = np.zeros(len(sizes), bool)
-    is_neighbour[pieces[_grow((values == commonest)[pieces])]] = True
-    return int(commonest) if is_neighbour[is_other].mean() > MOST else 0
+    is_neighbour[pieces[_grow(is_candidate[pieces])]] = True
+    return int(candidate) if is_neighbour[is_other].mean() > MOST else 0
+
+
+def is_two_classes(labels: np.ndarray, inside: np.ndarray) -> bool:
+    """Say whether a label image without any 0 has two values, in many pieces."""
+    values = labels[inside]
+    lowest, highest = values.min(), values.max()
+    if lowest == 0 or np.any((values != lowest) & (values != highest)):
+        return False
+    return bool(label_components(labels * inside).max() > FEWEST_ISLANDS)
 
 
 def _grow(marks: np.ndarray) -> np.ndarray:

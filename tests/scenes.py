@@ -7,6 +7,8 @@ import structured_edges as se
 
 SMALL = {"preset": "quick", "patches": 6000, "views": 4, "refine_views": 4}
 SMALL_PAPER = {"preset": "paper", "patches": 6000}
+INNER = np.s_[..., 12:-12, 12:-12]
+"""The part of an image in which filters are meaningful."""
 
 
 def ods(forest, image, labels, unpainted="background", tolerance=2, **options):
@@ -26,3 +28,12 @@ def central(labels, count):
     for value, chosen in enumerate(ids[np.argsort(np.hypot(*(centres - np.array(labels.shape) / 2).T))[:count]], 3):
         painted[labels == chosen] = value
     return painted
+
+
+def smooth_noise(rng, *shape):
+    return ndimage.gaussian_filter(rng.random(shape, np.float32), 1.5, axes=(-2, -1))
+
+
+def pack_bitmasks(bits):
+    """Turn bool (n, 256) or (n, 16, 16) into uint16 (n, 16)."""
+    return np.packbits(bits, axis=-1, bitorder="little").reshape(len(bits), -1).view(np.uint16)

@@ -9,6 +9,8 @@ from structured_edges.api.detection import plan_detection
 from structured_edges.detection.pipeline import compute_box
 from structured_edges.runtime.workers import Workers
 
+pytestmark = pytest.mark.kernel
+
 
 def random_settings(rng):
     def pick(*choices):

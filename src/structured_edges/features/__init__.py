@@ -1,1 +1,1 @@
-"""Normalised pixels to feature planes, and the table of features that trees read from those."""
+"""Normalised pixels to channels, channels to planes, and the table of features that trees read from the planes."""

@@ -1,4 +1,4 @@
-"""Where a label lies in the 16×16 frame that leaves vote in."""
+"""Every leaf votes in a frame of 16×16 pixels. A smaller label patch lies in the middle of that frame."""
 
 import numpy as np
 
@@ -11,5 +11,5 @@ def label_mask(size: int) -> np.ndarray:
 
 
 def label_bitmask(size: int) -> np.ndarray:
-    """Return that square as a (1, 16) array of boards."""
+    """Return `label_mask` as an array of one bitmask, uint16 (1, 16)."""
     return np.packbits(label_mask(size), bitorder="little").view("<u2").astype(np.uint16)[None]

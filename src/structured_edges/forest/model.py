@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..features.channels import count_planes
+from ..features.planes import count_planes
 from ..image.input_spec import InputSpec
 from ..image.spacing import PixelSize, as_voxel_size, compute_zoom
 from ..image.stack import describe_channels

@@ -1,4 +1,4 @@
-"""Rectangles of pixels, which may reach beyond the image."""
+"""Rectangles of pixels: boxes, which lie inside a stack, and windows of one slice, which may extend beyond it."""
 
 from collections.abc import Iterator
 from itertools import pairwise, product
@@ -12,17 +12,21 @@ Zoom = tuple[float, float]
 Box = tuple[slice, ...]
 """A start and a stop along each axis of a stack."""
 STRIP_PIXELS = 1 << 20
+"""About this many pixels can be worked on between two checks for a cancellation."""
 
 
 def whole_box(shape: tuple[int, ...]) -> Box:
+    """Return the box that covers all of an array of this shape."""
     return tuple(slice(0, length) for length in shape)
 
 
 def box_shape(box: Box) -> tuple[int, ...]:
+    """Return the length of a box along each axis."""
     return tuple(axis.stop - axis.start for axis in box)
 
 
 def box_start(box: Box) -> list[int]:
+    """Return the index of a box's first pixel."""
     return [axis.start for axis in box]
 
 
@@ -32,13 +36,13 @@ def relative_box(box: Box, outer: Box) -> Box:
 
 
 def grow_box(box: Box, halo: tuple[int, ...], shape: tuple[int, ...]) -> Box:
-    """Add a `halo` along the last axes, as far as the stack goes."""
+    """Widen the last axes of a box by `halo` on both sides, but not beyond a stack of this `shape`."""
     halos = (0,) * (len(box) - len(halo)) + halo
     return tuple(slice(max(a.start - h, 0), min(a.stop + h, n)) for a, h, n in zip(box, halos, shape, strict=True))
 
 
 def split_into_strips(shape: tuple[int, ...]) -> list[slice]:
-    """Cut the first axis into parts that each take a moment to work on."""
+    """Cut the first axis into parts of about `STRIP_PIXELS` each."""
     step = max(1, STRIP_PIXELS // prod(shape[1:]))
     return [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
 
@@ -53,10 +57,12 @@ class Window(NamedTuple):
 
     @classmethod
     def whole(cls, shape: tuple[int, ...]) -> "Window":
+        """Return the window that covers the last two axes of an array of this shape."""
         return cls(0, shape[-2], 0, shape[-1])
 
     @classmethod
     def of(cls, box: Box) -> "Window":
+        """Return the last two axes of a box."""
         return cls(box[-2].start, box[-2].stop, box[-1].start, box[-1].stop)
 
     @property
@@ -68,28 +74,33 @@ class Window(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     def grown(self, margin: int) -> "Window":
+        """Return the window with `margin` more pixels on every side."""
         return Window(self.top - margin, self.bottom + margin, self.left - margin, self.right + margin)
 
     def aligned(self, step: int) -> "Window":
-        """Grow to the nearest multiples of `step`."""
+        """Return the window with each side moved outwards to a multiple of `step`."""
         top, bottom, left, right = self
         return Window(top - top % step, bottom + -bottom % step, left - left % step, right + -right % step)
 
     def clipped(self, shape: tuple[int, ...]) -> "Window":
+        """Return the part of the window that lies inside an image of this shape."""
         return self.meeting(Window.whole(shape))
 
     def meeting(self, other: "Window") -> "Window":
-        """Return the overlap, which has no positive shape if there is none."""
-        top, left = max(self.top, other.top), max(self.left, other.left)
+        """Return the overlap of two windows. If they do not overlap, its height or width is 0 or negative."""
+        top = max(self.top, other.top)
+        left = max(self.left, other.left)
         return Window(top, min(self.bottom, other.bottom), left, min(self.right, other.right))
 
     def scaled(self, zoom: Zoom) -> "Window":
+        """Return the window that covers the same area once the image is enlarged by `zoom`."""
         y, x = zoom
         return Window(floor(self.top * y), ceil(self.bottom * y), floor(self.left * x), ceil(self.right * x))
 
     def within(self, outer: "Window") -> tuple[slice, slice]:
         """Return the slices that cut this window out of an array that covers `outer`."""
-        top, left = self.top - outer.top, self.left - outer.left
+        top = self.top - outer.top
+        left = self.left - outer.left
         return slice(top, top + self.shape[0]), slice(left, left + self.shape[1])
 
     def split(self, rows: int, columns: int) -> Iterator["Window"]:
@@ -100,7 +111,7 @@ class Window(NamedTuple):
 
     def tiles(self, height: int, width: int) -> Iterator["Window"]:
         """Yield the fewest equal pieces of at most this size."""
-        return self.split(-(-self.shape[0] // height), -(-self.shape[1] // width))
+        return self.split(ceil(self.shape[0] / height), ceil(self.shape[1] / width))
 
     def grid(self, side: int) -> Iterator["Window"]:
         """Yield squares of this side, cut short at the bottom and the right, as the chunks of an array are."""
@@ -116,5 +127,8 @@ def mirror_indices(start: int, stop: int, size: int) -> np.ndarray:
 
 def pad_by_reflection(inside: np.ndarray, held: Window, window: Window) -> np.ndarray:
     """Extend an array that covers `held` to `window`, by mirroring."""
-    rims = (held.top - window.top, window.bottom - held.bottom), (held.left - window.left, window.right - held.right)
-    return np.pad(inside, rims, "symmetric") if held != window else inside
+    if held == window:
+        return inside
+    rows = held.top - window.top, window.bottom - held.bottom
+    columns = held.left - window.left, window.right - held.right
+    return np.pad(inside, (rows, columns), "symmetric")

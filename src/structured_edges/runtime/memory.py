@@ -1,21 +1,58 @@
-"""Keeping the memory of tiles for reuse."""
+"""Arrays whose memory is used again from tile to tile.
 
-import ctypes
-import os
-import platform
-from functools import cache
+Each tile needs some megabytes of temporary arrays. Memory that is freed goes back to the operating system, at once on
+Windows and in the workers of `distributed`, and the page faults of taking it again cost up to half of detection's time.
+"""
+
+import weakref
+from math import prod
 
 import numpy as np
+from numpy.typing import DTypeLike
+
+from .simd import LINE_BYTES
+from .workers import count_threads
+
+SMALLEST_BYTES = 1 << 16
+"""The system's allocator is good at arrays smaller than this."""
+LARGEST_BYTES = 1 << 25
+"""Arrays larger than this are no tile's, and are not worth keeping."""
+IDLE_BYTES_A_CORE = 1 << 26
+"""The most memory that is kept while it is not in use, for each core."""
+
+_idle_buffers: dict[int, list[np.ndarray]] = {1 << power: [] for power in range(LARGEST_BYTES.bit_length())}
+"""Buffers by their size. `append` and `pop` are atomic, so threads and finalisers share these lists without a lock."""
 
 
-@cache
-def keep_freed_memory() -> None:
-    """Stop glibc from handing memory back after every tile, whose page faults take up to half of our time.
+def allocate_scratch(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Return an uninitialised array like `numpy.empty`, whose memory is reused once it and all its views are gone."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    if not SMALLEST_BYTES <= size <= LARGEST_BYTES:
+        return np.empty(shape, dtype)
+    capacity = 1 << (size - 1).bit_length()
+    try:
+        buffer = _idle_buffers[capacity].pop()
+    except IndexError:
+        buffer = _allocate_aligned(capacity)
+    # NumPy makes every view refer to the array that owns the memory. The memoryview hides `buffer` from it, so that
+    # views refer to `flat`, which therefore lives exactly as long as the memory is in use.
+    flat = np.frombuffer(buffer.data[:size], dtype)
+    weakref.finalize(flat, _release, buffer).atexit = False
+    return flat.reshape(shape)
 
-    Once it has freed a large block, it keeps that much by itself. It does not if MALLOC_TRIM_THRESHOLD_ is set, as
-    `distributed` does for its workers, so there we give it the thresholds that it reaches in any other process.
-    """
-    np.empty(31 << 20, np.uint8)  # never touched
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        for parameter, size in ((-3, 32 << 20), (-1, 64 << 20)):  # M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
-            ctypes.CDLL(None).mallopt(parameter, size)
+
+def _allocate_aligned(size: int) -> np.ndarray:
+    """Return bytes that start on a cache line, so that fewer vector loads straddle two."""
+    padded = np.empty(size + LINE_BYTES, np.uint8)
+    start = -padded.ctypes.data % LINE_BYTES
+    return padded[start : start + size]
+
+
+def count_idle_bytes() -> int:
+    """Return how much memory is being kept for reuse."""
+    return sum(size * len(buffers) for size, buffers in _idle_buffers.items())
+
+
+def _release(buffer: np.ndarray) -> None:
+    if count_idle_bytes() + len(buffer) <= IDLE_BYTES_A_CORE * count_threads(None):
+        _idle_buffers[len(buffer)].append(buffer)

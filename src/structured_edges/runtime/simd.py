@@ -1,9 +1,10 @@
 """Two 16×16 values that kernels keep in vector registers, written in portable LLVM vector types.
 
-A *patch* is 256 float32 and has ``+``, ``-`` and ``*``. A *board* is 256 bits, stored as 16 uint16 with bit x of
-word y for pixel (y, x), and has ``&``, ``|`` and ``~``. Arrays must be contiguous; offsets count their elements.
+A *patch* is 256 float32 values, and supports ``+``, ``-`` and ``*``. A *bitmask* is 256 bits, and supports ``&``, ``|``
+and ``~``. It is stored as 16 uint16 words, in which bit x of word y stands for pixel (y, x).
 
-numba does not notice edits to this file when it checks its cache: delete ``__pycache__`` after one.
+The functions here can be called only from kernels. They treat every array as flat, so it must be contiguous, and
+offsets and strides count its elements. The first parameter of each is numba's typing context, which callers leave out.
 """
 
 import operator
@@ -18,22 +19,27 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 SIDE = 16
 AREA = SIDE * SIDE
 LINE_BYTES = 64
+"""The size of a cache line."""
 
-_INT, _WORD = ir.IntType(32), ir.IntType(16)
-_ROW, _BITMASK, _BITS = (ir.VectorType(element, SIDE) for element in (ir.FloatType(), _WORD, ir.IntType(1)))
+_INT = ir.IntType(32)
+_WORD = ir.IntType(16)
+_ROW = ir.VectorType(ir.FloatType(), SIDE)
+_ROW_OF_BITS = ir.VectorType(ir.IntType(1), SIDE)
+_BITMASK = ir.VectorType(_WORD, SIDE)
 _PATCH = ir.ArrayType(_ROW, SIDE)
 
 
-class Lanes(types.Type):
-    """The numba type of a patch or a board."""
+class VectorType(types.Type):
+    """The numba type of a patch or a bitmask."""
 
 
-PATCH, BITMASK = Lanes("patch"), Lanes("board")
+PATCH = VectorType("patch")
+BITMASK = VectorType("bitmask")
 
 
-@register_model(Lanes)
+@register_model(VectorType)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
+    def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, _PATCH if kind == PATCH else _BITMASK)
 
 
@@ -45,24 +51,25 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(order)), order))
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    row = builder.insert_element(_ROW(None), value, _INT(0))
-    return _shuffle(builder, row, row, [0] * SIDE)
+def repeat_value(builder: Any, value: Any, length: int = SIDE) -> Any:
+    """Emit the code that makes a vector of one value. This is for writing intrinsics."""
+    vector = builder.insert_element(ir.VectorType(value.type, length)(None), value, _INT(0))
+    return _shuffle(builder, vector, vector, [0] * length)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    """Point at 16 elements of an array, and honour NUMBA_BOUNDSCHECK."""
+def point_at_vector(context: Any, builder: Any, kind: Any, array: Any, offset: Any, length: int = SIDE) -> Any:
+    """Emit a pointer to `length` elements of an array, honouring NUMBA_BOUNDSCHECK. This is for writing intrinsics."""
     array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for end in (offset, builder.add(offset, offset.type(SIDE - 1))):
+        for end in (offset, builder.add(offset, offset.type(length - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
-    vector = ir.VectorType(context.get_data_type(kind.dtype), SIDE)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), length)
     return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
 
 
 def _row_pointers(context: Any, builder: Any, kind: Any, array: Any, offset: Any, stride: Any) -> list[Any]:
     starts = (builder.add(offset, builder.mul(stride, stride.type(y))) for y in range(SIDE))
-    return [_pointer(context, builder, kind, array, start) for start in starts]
+    return [point_at_vector(context, builder, kind, array, start) for start in starts]
 
 
 @intrinsic
@@ -92,14 +99,15 @@ def store_patch(_: Any, array: Any, offset: Any, stride: Any, patch: Any) -> Any
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch the cache line at an offset. That does no harm outside the array."""
+    """Start to fetch the cache line at an offset. An offset outside the array is harmless."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte = ir.IntType(8).as_pointer()
         start = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
         kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(fetch, [builder.bitcast(start, byte), _INT(0), _INT(2), _INT(1)])  # data, to read, in level 2
+        # The three constants mean: for reading, into the second-level cache, as data.
+        builder.call(fetch, [builder.bitcast(start, byte), _INT(0), _INT(2), _INT(1)])
 
     return types.void(array, types.intp), build
 
@@ -109,19 +117,19 @@ def fill_patch(_: Any, value: Any) -> Any:
     """Make a patch of one value."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.pack_array(builder, [_splat(builder, arguments[0])] * SIDE)
+        return cgutils.pack_array(builder, [repeat_value(builder, arguments[0])] * SIDE)
 
     return PATCH(types.float32), build
 
 
 @intrinsic
 def add_where(_: Any, patch: Any, bitmask: Any, addend: Any) -> Any:
-    """Return `patch`, plus `addend` on the board's pixels."""
+    """Return `patch`, plus `addend` on the pixels that the bitmask sets."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rows = []
         for y, (row, more) in enumerate(zip(_rows(builder, arguments[0]), _rows(builder, arguments[2]), strict=True)):
-            bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _BITS)
+            bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _ROW_OF_BITS)
             rows.append(builder.select(bits, builder.fadd(row, more), row))
         return cgutils.pack_array(builder, rows)
 
@@ -130,12 +138,12 @@ def add_where(_: Any, patch: Any, bitmask: Any, addend: Any) -> Any:
 
 @intrinsic
 def sum_where(_: Any, patch: Any, bitmask: Any) -> Any:
-    """Sum a patch over the board's pixels."""
+    """Sum a patch over the pixels that the bitmask sets."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums = [_ROW(None)] * 4
+        sums = [_ROW(None)] * 4  # Four independent sums let the additions overlap.
         for y, row in enumerate(_rows(builder, arguments[0])):
-            bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _BITS)
+            bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _ROW_OF_BITS)
             sums[y % 4] = builder.select(bits, builder.fadd(sums[y % 4], row), sums[y % 4])
         row = builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:]))
         for half in (8, 4, 2, 1):
@@ -147,7 +155,7 @@ def sum_where(_: Any, patch: Any, bitmask: Any) -> Any:
 
 @intrinsic
 def mask_positive(_: Any, patch: Any) -> Any:
-    """Make the board of a patch's pixels above 0."""
+    """Make the bitmask of a patch's pixels above 0."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bitmask = _BITMASK(None)
@@ -160,39 +168,42 @@ def mask_positive(_: Any, patch: Any) -> Any:
 
 
 @intrinsic
-def load_bitmask(_: Any, boards: Any, index: Any) -> Any:
+def load_bitmask(_: Any, bitmasks: Any, index: Any) -> Any:
     """Read a row of an (n, 16) uint16 array."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         offset = builder.mul(arguments[1], arguments[1].type(SIDE))
-        return builder.load(_pointer(context, builder, boards, arguments[0], offset), align=1)
+        return builder.load(point_at_vector(context, builder, bitmasks, arguments[0], offset), align=1)
 
-    return BITMASK(boards, types.intp), build
+    return BITMASK(bitmasks, types.intp), build
 
 
 @intrinsic
-def store_bitmask(_: Any, boards: Any, index: Any, bitmask: Any) -> Any:
+def store_bitmask(_: Any, bitmasks: Any, index: Any, bitmask: Any) -> Any:
     """Write a row of an (n, 16) uint16 array."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         offset = builder.mul(arguments[1], arguments[1].type(SIDE))
-        builder.store(arguments[2], _pointer(context, builder, boards, arguments[0], offset), align=1)
+        builder.store(arguments[2], point_at_vector(context, builder, bitmasks, arguments[0], offset), align=1)
 
-    return types.void(boards, types.intp, BITMASK), build
+    return types.void(bitmasks, types.intp, BITMASK), build
 
 
 @intrinsic
 def empty_bitmask(_: Any) -> Any:
+    """Make a bitmask with no pixel set."""
     return BITMASK(), lambda *_: _BITMASK(None)
 
 
 @intrinsic
 def dilate(_: Any, bitmask: Any) -> Any:
-    """Add the 4-neighbours of a board's pixels."""
+    """Add the 4-neighbours of the pixels that a bitmask sets."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (bitmask,), one = arguments, _BITMASK([1] * SIDE)
+        (bitmask,) = arguments
+        one = _BITMASK([1] * SIDE)
         grown = builder.or_(bitmask, builder.or_(builder.shl(bitmask, one), builder.lshr(bitmask, one)))
+        # Move the rows up and down by one. Index SIDE takes a word of zeros from the second vector.
         for order in ([*range(1, SIDE + 1)], [SIDE, *range(SIDE - 1)]):
             grown = builder.or_(grown, _shuffle(builder, bitmask, _BITMASK(None), order))
         return grown
@@ -202,7 +213,7 @@ def dilate(_: Any, bitmask: Any) -> Any:
 
 @intrinsic
 def count_bits(_: Any, bitmask: Any) -> Any:
-    """Count a board's pixels."""
+    """Count the pixels that a bitmask sets."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.trunc(builder.ctpop(builder.bitcast(arguments[0], ir.IntType(AREA))), ir.IntType(64))
@@ -210,7 +221,9 @@ def count_bits(_: Any, bitmask: Any) -> Any:
     return types.int64(BITMASK), build
 
 
-def _define(symbol: Any, kind: Lanes, operands: int, build: Callable[..., Any]) -> None:
+def _define_operator(symbol: Any, kind: VectorType, operands: int, build: Callable[..., Any]) -> None:
+    """Teach numba a unary or binary operator for one of the vector types."""
+
     def one(first: Any) -> Any:
         return kind if first == kind else None
 
@@ -222,6 +235,8 @@ def _define(symbol: Any, kind: Lanes, operands: int, build: Callable[..., Any]) 
 
 
 def _by_rows(instruction: Callable[..., Any]) -> Callable[..., Any]:
+    """Extend an instruction on two rows to two patches."""
+
     def build(builder: Any, first: Any, second: Any) -> Any:
         pairs = zip(_rows(builder, first), _rows(builder, second), strict=True)
         return cgutils.pack_array(builder, [instruction(builder, *pair) for pair in pairs])
@@ -229,9 +244,9 @@ def _by_rows(instruction: Callable[..., Any]) -> Callable[..., Any]:
     return build
 
 
-_define(operator.add, PATCH, 2, _by_rows(ir.IRBuilder.fadd))
-_define(operator.sub, PATCH, 2, _by_rows(ir.IRBuilder.fsub))
-_define(operator.mul, PATCH, 2, _by_rows(ir.IRBuilder.fmul))
-_define(operator.and_, BITMASK, 2, ir.IRBuilder.and_)
-_define(operator.or_, BITMASK, 2, ir.IRBuilder.or_)
-_define(operator.invert, BITMASK, 1, lambda builder, bitmask: builder.xor(bitmask, _BITMASK([-1] * SIDE)))
+_define_operator(operator.add, PATCH, 2, _by_rows(ir.IRBuilder.fadd))
+_define_operator(operator.sub, PATCH, 2, _by_rows(ir.IRBuilder.fsub))
+_define_operator(operator.mul, PATCH, 2, _by_rows(ir.IRBuilder.fmul))
+_define_operator(operator.and_, BITMASK, 2, ir.IRBuilder.and_)
+_define_operator(operator.or_, BITMASK, 2, ir.IRBuilder.or_)
+_define_operator(operator.invert, BITMASK, 1, lambda builder, bitmask: builder.xor(bitmask, _BITMASK([-1] * SIDE)))

@@ -21,8 +21,9 @@ Progress = Callable[[str, int, int], object]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 REPORT_SECONDS = 0.1
+"""The longest time between two progress reports."""
 GRACE_SECONDS = 0.3
-"""How long abandoned work is waited for. A thread in a longer call of some library then ends by itself."""
+"""How long to wait for threads after a cancellation. One that is still inside a long call is left to end by itself."""
 
 _thread = threading.local()
 
@@ -37,18 +38,29 @@ def count_threads(threads: int | None) -> int:
 
 
 class Workers:
-    """The threads and the progress callback of one call to the library."""
+    """The threads and the progress callback of one call to the library.
+
+    Parameters
+    ----------
+    threads : int, optional
+        How many threads may work at once. By default, one for each core that the process may use.
+    progress : callable, optional
+        Called as ``progress(stage, done, total)``.
+    """
 
     def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
         self.threads = count_threads(threads)
         self.progress = progress
         self.stop = np.zeros(1, np.uint8)
-        """Set to 1 when the work is abandoned. Long kernels poll it."""
+        """Set to 1 when the work is cancelled or has failed. It is an array so that long kernels can poll it."""
         self.raised: BaseException | None = None
-        """What the callback raised, so that it is not taken for a failure of the work."""
+        """The exception that the callback raised, if any. Callers use it to tell a cancellation from a failure."""
 
     def report(self, stage: str, done: int, total: int) -> None:
-        """Tell the callback, and raise `Cancelled` if the work was abandoned. This can be an inner call's callback."""
+        """Pass progress to the callback, or raise `Cancelled` if the work has been stopped.
+
+        This method has the signature of a callback, so it can be given as `progress` to another public function.
+        """
         if self.stop[0]:
             raise Cancelled
         if self.progress is not None:
@@ -59,7 +71,10 @@ class Workers:
                 raise
 
     def nested(self, stage: str, function: Callable[[Item, "Workers"], Result], items: Sequence[Item]) -> list[Result]:
-        """Like `map`, for work that can use threads itself. Many items get a thread each; a few get all in turn."""
+        """Like `map`, for a function that can use several threads itself, through the workers that it is given.
+
+        Many items run side by side, on one thread each. A few items run one after another, each on all the threads.
+        """
         if len(items) < 2 * self.threads:
             results = []
             for number, item in enumerate(items):
@@ -70,24 +85,27 @@ class Workers:
         return self.map(stage, lambda item: function(item, self.quiet(1)), items)
 
     def quiet(self, threads: int | None = None) -> "Workers":
-        """Return workers that report nothing, and stop with these."""
+        """Return workers that report no progress, and that stop when these do."""
         inner = Workers(threads or self.threads)
         inner.stop = self.stop
         return inner
 
     def pool(self) -> ThreadPoolExecutor:
-        """Return threads on which `of_thread` finds these workers."""
+        """Return a thread pool, on whose threads `of_thread` finds these workers."""
         return ThreadPoolExecutor(
             self.threads, "structured-edges", initializer=lambda: setattr(_thread, "workers", self)
         )
 
     @staticmethod
     def of_thread() -> "Workers":
-        """Return one thread for a task of somebody else's scheduler. If that runs on our `pool`, it stops with it."""
+        """Return single-threaded workers for use inside a dask task.
+
+        If the task runs on a thread from `pool`, they stop when the workers that own that pool do.
+        """
         return getattr(_thread, "workers", Workers(1)).quiet(1)
 
     def call(self, stage: str, function: Callable[[], Result]) -> Result:
-        """Run one long step, and meanwhile report and watch for Ctrl-C."""
+        """Run one long step on another thread, so that the caller's thread can report progress and take Ctrl-C."""
         return self.map(stage, lambda _: function(), [None])[0]
 
     def map(
@@ -95,13 +113,14 @@ class Workers:
     ) -> list[Result]:
         """Return `function` of each item, in order.
 
-        The caller's thread reports and watches for Ctrl-C. If items are `brief`, it takes its share of them too.
-        So does a thread of our own `pool` that reports to nobody.
+        The caller's thread reports progress and stays free to take Ctrl-C. If each item is `brief`, that thread works
+        on items too, between its reports. It also does so if it is itself a worker and has nothing to report.
         """
         items = list(items)
         brief = brief or (self.progress is None and hasattr(_thread, "workers"))
         results: list = [None] * len(items)
-        queue, finished = iter(range(len(items))), []
+        queue = iter(range(len(items)))
+        finished = []
 
         def work(reporting: bool = False) -> None:
             for index in queue:
@@ -114,10 +133,11 @@ class Workers:
 
         self.report(stage, 0, len(items))
         pool = self.pool()
-        running: set[Future[None]] = set()
-        started = running
+        started: set[Future[None]] = set()
+        running = started
         try:
-            started = running = {pool.submit(work) for _ in range(min(self.threads, len(items)) - brief)}
+            for _ in range(min(self.threads, len(items)) - brief):
+                started.add(pool.submit(work))
             if brief:
                 work(reporting=True)
             while True:
@@ -130,7 +150,8 @@ class Workers:
         except BaseException as error:
             self.stop[0] = 1
             ended, running = wait(started, GRACE_SECONDS)
-            if isinstance(error, Cancelled) and error is not self.raised:  # perhaps by another item's failure
+            # One item's failure cancels the others. Raise that failure, not the cancellation that it caused.
+            if isinstance(error, Cancelled) and error is not self.raised:
                 for cause in (future.exception() for future in ended):
                     if cause is not None and not isinstance(cause, Cancelled):
                         raise cause from None

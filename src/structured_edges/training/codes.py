@@ -1,4 +1,7 @@
-"""Label patches to codes of up to 256 bits, which are all that the tree grower knows of them."""
+"""Label patches to codes of up to 256 bits. A code is all that the tree grower knows of a label patch.
+
+Patches with similar boundaries have similar codes, which is what lets a node compare structured labels.
+"""
 
 from typing import NamedTuple
 
@@ -11,60 +14,76 @@ from ..settings import Settings
 from .augmentation import KNOWN, OBJECT, OUTLINE, SORTED
 from .patch_store import PatchStore
 
+EVEN_PIXELS = np.tile(np.array([0x5555, 0], np.uint16), SIDE // 2)
+"""The bitmask of the pixels whose row and column are both even."""
+
 
 class Codes(NamedTuple):
-    """(n, 16) uint16 boards: the bits, and which of them the annotation determines."""
+    """The codes of n patches, as two arrays of bitmasks, uint16 (n, 16)."""
 
     bits: np.ndarray
     valid: np.ndarray
+    """Which bits the annotation determines. The others are 0 in `bits`."""
 
 
 def read_bitmasks(marks: np.ndarray, frames: np.ndarray, above: int) -> np.ndarray:
-    """Return where a layer of marks is above a value, in the 16×16 frames at these offsets."""
+    """Return a bitmask of ``marks > above`` for each 16×16 frame. `frames` holds flat offsets of top left corners."""
     out = np.empty((len(frames), SIDE), np.uint16)
-    _boards(marks, frames, above, out)
+    _threshold_frames(marks, frames, above, out)
     return out
 
 
 @kernel
-def _boards(marks: np.ndarray, frames: np.ndarray, above: int, out: np.ndarray) -> None:
+def _threshold_frames(marks: np.ndarray, frames: np.ndarray, above: int, out: np.ndarray) -> None:
     for i in range(len(frames)):
-        store_bitmask(out, i, mask_positive(load_patch(marks, frames[i], marks.shape[1]) - fill_patch(above)))
+        patch = load_patch(marks, frames[i], marks.shape[1])
+        store_bitmask(out, i, mask_positive(patch - fill_patch(above)))
 
 
 def encode(patch_store: PatchStore, frames: np.ndarray, marks: list[np.ndarray], rng: np.random.Generator) -> Codes:
-    """Return the codes of the patches whose layers of marks are the boards `marks`."""
+    """Return the codes of the label patches at `frames`. `marks` holds their bitmasks for each layer of marks."""
     settings = patch_store.settings
     if settings.code == "pairs":
-        return _pair_codes(patch_store.segments, frames, marks, settings, rng)
-    # Outlines are thickened so that those which nearly coincide have near codes.
-    bits, valid = np.empty_like(marks[OUTLINE]), marks[KNOWN] & label_bitmask(settings.label_size)
-    _thicken(marks[OUTLINE], bits)
-    if patch_store.has_foreground:
-        quarter = np.tile(np.array([0x5555, 0], np.uint16), SIDE // 2) & label_bitmask(settings.label_size)
-        bits, valid = bits & ~quarter | marks[OBJECT] & quarter, valid & ~quarter | marks[SORTED] & quarter
+        return _encode_pairs(patch_store.segments, frames, marks, settings, rng)
+    return _encode_outlines(marks, settings.label_size, patch_store.has_foreground)
+
+
+def _encode_outlines(marks: list[np.ndarray], label_size: int, has_foreground: bool) -> Codes:
+    """Set a bit for each pixel on or beside an outline, so that outlines which nearly coincide share most bits."""
+    label = label_bitmask(label_size)
+    bits = np.empty_like(marks[OUTLINE])
+    _dilate_all(marks[OUTLINE], bits)
+    valid = marks[KNOWN] & label
+    if has_foreground:
+        # A quarter of the bits say instead whether their pixel lies in an object.
+        quarter = EVEN_PIXELS & label
+        bits = (bits & ~quarter) | (marks[OBJECT] & quarter)
+        valid = (valid & ~quarter) | (marks[SORTED] & quarter)
     return Codes(bits & valid, valid)
 
 
 @kernel
-def _thicken(outlines: np.ndarray, out: np.ndarray) -> None:
+def _dilate_all(bitmasks: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        store_bitmask(out, i, dilate(load_bitmask(outlines, i)))
+        store_bitmask(out, i, dilate(load_bitmask(bitmasks, i)))
 
 
-def _pair_codes(
+def _encode_pairs(
     segments: np.ndarray, frames: np.ndarray, marks: list[np.ndarray], settings: Settings, rng: np.random.Generator
 ) -> Codes:
-    """Set a bit where a sampled pair of pixels lies in different segments."""
+    """Set a bit for each sampled pair of pixels that lies in two different segments, as in the paper."""
     pixels = np.argwhere(label_mask(settings.label_size))
     first = rng.integers(len(pixels), size=settings.code_bits)
     second = (first + rng.integers(1, len(pixels), settings.code_bits)) % len(pixels)
     pairs = np.hstack([pixels[first], pixels[second]]).astype(np.uint32)
-    codes = Codes(np.zeros((len(frames), SIDE), np.uint16), np.full((len(frames), SIDE), 0xFFFF, np.uint16))
-    frame = label_bitmask(settings.label_size)
-    plain = ~((marks[OUTLINE] | ~marks[KNOWN]) & frame).any(axis=1)
-    _compare_pairs(segments.reshape(-1), segments.shape[1], frames, marks[KNOWN], plain, pairs, *codes)
-    return codes
+
+    # A patch that is fully annotated and has no outline keeps this initial code: all bits valid, and none set.
+    bits = np.zeros((len(frames), SIDE), np.uint16)
+    valid = np.full((len(frames), SIDE), 0xFFFF, np.uint16)
+    outline_or_unknown = (marks[OUTLINE] | ~marks[KNOWN]) & label_bitmask(settings.label_size)
+    is_uniform = ~outline_or_unknown.any(axis=1)
+    _compare_pairs(segments.reshape(-1), segments.shape[1], frames, marks[KNOWN], is_uniform, pairs, bits, valid)
+    return Codes(bits, valid)
 
 
 @kernel
@@ -73,19 +92,22 @@ def _compare_pairs(
     width: int,
     frames: np.ndarray,
     known: np.ndarray,
-    plain: np.ndarray,
+    is_uniform: np.ndarray,
     pairs: np.ndarray,
     bits: np.ndarray,
     valid: np.ndarray,
 ) -> None:
     for i in range(len(frames)):
-        if plain[i]:
+        if is_uniform[i]:
             continue
         patch = segments[frames[i] :]
         for word in range((len(pairs) + SIDE - 1) // SIDE):
-            apart, unsure = np.int64(0), np.int64(0)
+            different = np.int64(0)
+            unknown = np.int64(0)
             for k in range(word * SIDE, min(word * SIDE + SIDE, len(pairs))):
-                y, x, v, u = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
-                apart |= (patch[u64(y * width + x)] != patch[u64(v * width + u)]) << (k % SIDE)
-                unsure |= (1 & ~(np.int64(known[i, y] >> x) | np.int64(known[i, v] >> u))) << (k % SIDE)
-            bits[i, word], valid[i, word] = apart & ~unsure, ~unsure
+                y1, x1, y2, x2 = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
+                different |= (patch[u64(y1 * width + x1)] != patch[u64(y2 * width + x2)]) << (k % SIDE)
+                either_known = np.int64(known[i, y1] >> x1) | np.int64(known[i, y2] >> x2)
+                unknown |= (1 & ~either_known) << (k % SIDE)
+            bits[i, word] = different & ~unknown
+            valid[i, word] = ~unknown

@@ -1,4 +1,8 @@
-"""Repeated splits to one tree. The grower sees only features and bit codes, so it serves any structured label."""
+"""Growing one tree by repeated splits. The grower sees only features and bit codes, so it serves any structured label.
+
+At each node it draws some features at random, reduces the codes of a sample of the node's patches to a few principal
+components, and takes the feature and threshold that separate those best.
+"""
 
 from math import ceil, isqrt, log2
 from typing import NamedTuple
@@ -6,33 +10,55 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiling import helper, kernel
-from ..runtime.simd import count_bits, empty_bitmask, load_bitmask
+from ..runtime.simd import AREA, count_bits, empty_bitmask, load_bitmask
 from ..settings import Settings
-from .splitting import BINS, best_split, bin_values, count_classes, read_values, sum_components
-from .targets import KMEANS, NONE, SIGNS, classify, principal_components, random_below
+from .splitting import BINS, bin_values, count_classes, find_best_split, read_values, sum_components
+from .targets import classify_by_signs, find_principal_components, random_below, refine_by_kmeans
 
 FEATURE, THRESHOLD, CHILD, START, STOP, DEPTH = range(6)
-"""Columns of a grown node. Its patches are ``order[START:STOP]``. A leaf's FEATURE is -1."""
+"""The columns of a node. A leaf's FEATURE is -1. A node's patches are ``order[START:STOP]``."""
 
 
-class Rules(NamedTuple):
-    tried: int
+class GrownTree(NamedTuple):
+    """A tree as the grower leaves it."""
+
+    nodes: np.ndarray
+    """int32 (node, 6). A node's children come after it: CHILD for values under the threshold, CHILD + 1 for others."""
+    order: np.ndarray
+    """The indices of the patches, sorted so that those of each node are adjacent."""
+
+
+class _Rules(NamedTuple):
+    """The settings that govern splits, in a form that kernels can read."""
+
     node_patches: int
-    discretise: int
     components: int
     classes: int
+    """0 if splits regress on the components themselves."""
+    sign_bits: int
+    """How many leading components give a patch its class by their signs."""
+    kmeans: bool
     entropy: bool
     max_depth: int
     min_leaf: int
     persist: bool
     balance: float
 
-
-class GrownTree(NamedTuple):
-    """int32 (node, 6), where children come in pairs after their parent, and the patches in the leaves' order."""
-
-    nodes: np.ndarray
-    order: np.ndarray
+    @classmethod
+    def of(cls, settings: Settings) -> "_Rules":
+        sign_bits = min(settings.components, ceil(log2(settings.classes)))
+        return cls(
+            node_patches=settings.node_patches,
+            components=sign_bits if settings.discretise == "signs" else settings.components,
+            classes=0 if settings.discretise == "none" else settings.classes,
+            sign_bits=sign_bits,
+            kmeans=settings.discretise == "kmeans",
+            entropy=settings.criterion == "entropy",
+            max_depth=settings.max_depth,
+            min_leaf=settings.min_leaf,
+            persist=settings.persist,
+            balance=settings.balance,
+        )
 
 
 def grow_tree(
@@ -44,74 +70,114 @@ def grow_tree(
     rng: np.random.Generator,
     stop: np.ndarray,
 ) -> GrownTree:
-    """Grow a tree on patches whose feature f is ``planes[centre + offsets[f, 0]] - planes[centre + offsets[f, 1]]``.
+    """Grow a tree.
 
-    `codes` are the bits of each patch's label and which of those are valid. Growth ends early when ``stop[0]`` is set.
+    Parameters
+    ----------
+    planes : ndarray of int16
+        The values that features read. It is treated as flat.
+    centres : ndarray of int64, (patch,)
+        Each patch's offset into `planes`.
+    offsets : ndarray of int64, (feature, 2)
+        Feature f of a patch is ``planes[centre + offsets[f, 0]] - planes[centre + offsets[f, 1]]``.
+    codes : Codes
+        The bits of each patch's label, and which of them are valid.
+    settings : Settings
+        How to split, and when to stop.
+    rng : numpy.random.Generator
+        Decides which features the tree may use, and seeds the choices at its nodes.
+    stop : ndarray of uint8, (1,)
+        Once another thread sets this to 1, no more nodes are split.
     """
-    pool = rng.choice(len(offsets), ceil(len(offsets) * settings.feature_share), replace=False)
-    how = {"signs": SIGNS, "kmeans": KMEANS, "none": NONE}[settings.discretise]
-    rules = Rules(
-        settings.node_features or isqrt(len(pool)),
-        settings.node_patches,
-        how,
-        min(settings.components, ceil(log2(settings.classes))) if how == SIGNS else settings.components,
-        settings.classes,
-        settings.criterion == "entropy",
-        settings.max_depth,
-        settings.min_leaf,
-        settings.persist,
-        settings.balance,
-    )
-    nodes = np.empty((2 * (len(centres) // settings.min_leaf) + 1, 6), np.int32)
+    allowed_features = rng.choice(len(offsets), ceil(len(offsets) * settings.feature_share), replace=False)
+    tried = settings.node_features or isqrt(len(allowed_features))
+    rules = _Rules.of(settings)
+    random_state = rng.integers(2**63, size=1, dtype=np.uint64)
+    most_leaves = len(centres) // settings.min_leaf
+    nodes = np.empty((2 * most_leaves + 1, 6), np.int32)
     order = np.arange(len(centres), dtype=np.uint32)
-    state = rng.integers(2**63, size=1, dtype=np.uint64)
-    used = _grow(planes.reshape(-1), centres, offsets, pool, *codes, rules, state, stop, nodes, order)
+    used = _grow(
+        planes.reshape(-1), centres, offsets, allowed_features, tried, *codes, rules, random_state, stop, nodes, order
+    )
     return GrownTree(nodes[:used].copy(), order)
 
 
 @helper
-def _all_alike(bits: np.ndarray, valid: np.ndarray, members: np.ndarray) -> bool:
-    ones, zeros = empty_bitmask(), empty_bitmask()
-    for i in members:
-        ones, zeros = ones | load_bitmask(bits, i), zeros | (load_bitmask(valid, i) & ~load_bitmask(bits, i))
-    return count_bits(ones & zeros) == 0
+def _is_pure(bits: np.ndarray, valid: np.ndarray, members: np.ndarray) -> bool:
+    """Say whether the members' codes agree in every bit that is valid."""
+    ever_set = empty_bitmask()
+    ever_clear = empty_bitmask()
+    for j in range(len(members)):
+        code = load_bitmask(bits, members[j])
+        ever_set = ever_set | code
+        ever_clear = ever_clear | (load_bitmask(valid, members[j]) & ~code)
+    return count_bits(ever_set & ever_clear) == 0
 
 
 @kernel
-def _choose(
-    planes: np.ndarray,
-    centres: np.ndarray,
-    offsets: np.ndarray,
-    bits: np.ndarray,
-    valid: np.ndarray,
-    members: np.ndarray,
-    rules: Rules,
-    state: np.ndarray,
+def _choose_split(
+    values: np.ndarray, bits: np.ndarray, valid: np.ndarray, sample: np.ndarray, rules: _Rules, random_state: np.ndarray
 ) -> tuple[int, int]:
-    """Return which of the features with these `offsets` splits the members best, or -1, and its threshold."""
-    n, tried = len(members), len(offsets)
+    """Return the column of `values`, (sample, feature), that splits the sample best, or -1, and its threshold."""
+    n, tried = values.shape
     components = np.empty((rules.components, n), np.float32)
-    principal_components(bits, valid, members, state, components)
-    values, cells = np.empty((n, tried), np.int16), np.empty((n, tried), np.uint32)
-    read_values(planes, centres, members, offsets, values)
+    scratch = np.empty((2 + rules.components, AREA), np.float32)
+    find_principal_components(bits, valid, sample, random_state, scratch, components)
+
     bins = min(BINS, 8 + n // 4)
-    bin_values(values, bins, cells)
-    sums = np.zeros((1 + (rules.components if rules.discretise == NONE else rules.classes), bins * tried), np.float32)
-    if rules.discretise == NONE:
-        sum_components(cells, components, sums)
+    entries = np.empty((n, tried), np.uint32)
+    bin_values(values, bins, np.empty((2, tried), np.int16), np.empty(tried, np.float32), entries)
+    histograms = np.zeros((1 + (rules.classes or rules.components), bins * tried), np.float32)
+    if rules.classes:
+        classes = np.empty(n, np.uint32)
+        classify_by_signs(components, rules.sign_bits, rules.classes, classes)
+        if rules.kmeans:
+            refine_by_kmeans(components, np.empty((rules.classes, 1 + rules.components), np.float32), classes)
+        count_classes(entries, classes, histograms)
     else:
-        classes = np.empty(n, np.uint8)
-        classify(components, rules.discretise, rules.classes, classes)
-        count_classes(cells, classes, sums)
-    least = max(rules.min_leaf, int(rules.balance * n)) if rules.persist else 1
-    feature, last = best_split(sums, tried, rules.entropy, least)
-    below, above = -32768, 32767
-    for j in range(n if feature >= 0 else 0):
-        if cells[j, feature] <= last * tried + feature:
-            below = max(below, values[j, feature])
+        sum_components(entries, components, histograms)
+
+    min_side = max(rules.min_leaf, int(rules.balance * n)) if rules.persist else 1
+    last_left_entry = find_best_split(histograms, tried, rules.entropy, min_side, np.empty(bins * tried, np.float32))
+    if last_left_entry < 0:
+        return -1, 0
+
+    # Put the threshold half way between the two sides' nearest values.
+    feature = last_left_entry % tried
+    highest_left = -32768
+    lowest_right = 32767
+    for j in range(n):
+        if entries[j, feature] <= last_left_entry:
+            highest_left = max(highest_left, values[j, feature])
         else:
-            above = min(above, values[j, feature])
-    return feature, (below + above + 1) // 2
+            lowest_right = min(lowest_right, values[j, feature])
+    return feature, (highest_left + lowest_right + 1) // 2
+
+
+@helper
+def _partition(members: np.ndarray, values: np.ndarray, threshold: int, scratch: np.ndarray) -> int:
+    """Move the members whose value is under the threshold to the front, keeping their order. Return their number."""
+    left = 0
+    for j in range(len(members)):
+        # Writing each member to both sides, and advancing only one side, avoids a branch that cannot be predicted.
+        member = members[j]
+        members[left] = member
+        scratch[j - left] = member
+        left += values[j, 0] < threshold
+    for j in range(len(members) - left):
+        members[left + j] = scratch[j]
+    return left
+
+
+@helper
+def _start_node(nodes: np.ndarray, node: int, start: int, stop: int, depth: int) -> None:
+    """Make a node a leaf that holds ``order[start:stop]``."""
+    nodes[node, FEATURE] = -1
+    nodes[node, THRESHOLD] = 0
+    nodes[node, CHILD] = -1
+    nodes[node, START] = start
+    nodes[node, STOP] = stop
+    nodes[node, DEPTH] = depth
 
 
 @kernel
@@ -119,52 +185,63 @@ def _grow(
     planes: np.ndarray,
     centres: np.ndarray,
     offsets: np.ndarray,
-    pool: np.ndarray,
+    allowed_features: np.ndarray,
+    tried: int,
     bits: np.ndarray,
     valid: np.ndarray,
-    rules: Rules,
-    state: np.ndarray,
+    rules: _Rules,
+    random_state: np.ndarray,
     stop: np.ndarray,
     nodes: np.ndarray,
     order: np.ndarray,
 ) -> int:
-    """Split depth first, so that a small subtree's patches stay in the cache. Return the number of nodes."""
-    features, chosen = np.empty(rules.tried, np.int64), np.empty((rules.tried, 2), np.int64)
-    values, right = np.empty((len(order), 1), np.int16), np.empty_like(order)
-    waiting, top, used = np.zeros(rules.max_depth + 2, np.int64), 1, 1
-    nodes[0, START], nodes[0, STOP], nodes[0, DEPTH] = 0, len(order), 0
-    while top:
-        top -= 1
-        node = nodes[waiting[top]]
-        node[FEATURE], node[THRESHOLD], node[CHILD] = -1, 0, -1
-        members = order[node[START] : node[STOP]]
+    """Split nodes depth first, so that a small subtree's patches stay in the cache. Return the number of nodes."""
+    candidates = np.empty(tried, np.int64)
+    candidate_offsets = np.empty((tried, 2), np.int64)
+    split_values = np.empty((len(order), 1), np.int16)
+    scratch = np.empty(len(order), np.uint32)
+    stack = np.empty(rules.max_depth + 2, np.int64)
+
+    zero = np.int64(0)  # A literal 0 would have numba compile `_start_node` a second time.
+    _start_node(nodes, zero, zero, len(order), zero)
+    used = np.int64(1)
+    stack[0] = 0
+    waiting = 1
+    while waiting and not stop[0]:
+        waiting -= 1
+        node = stack[waiting]
+        start = np.int64(nodes[node, START])
+        end = np.int64(nodes[node, STOP])
+        depth = nodes[node, DEPTH]
+        members = order[start:end]
         n = len(members)
-        if stop[0] or n < 2 * rules.min_leaf or node[DEPTH] >= rules.max_depth or _all_alike(bits, valid, members):
+        if n < 2 * rules.min_leaf or depth >= rules.max_depth or _is_pure(bits, valid, members):
             continue
-        for f in range(rules.tried):
-            features[f] = pool[random_below(state, len(pool))]
-            chosen[f, 0], chosen[f, 1] = offsets[features[f], 0], offsets[features[f], 1]
-        some = np.empty(min(n, rules.node_patches), np.uint32)
-        for j in range(len(some)):
-            some[j] = members[j * n // len(some)]
-        best, threshold = _choose(planes, centres, chosen, bits, valid, some, rules, state)
+
+        for f in range(tried):
+            candidates[f] = allowed_features[random_below(random_state, len(allowed_features))]
+            candidate_offsets[f, 0] = offsets[candidates[f], 0]
+            candidate_offsets[f, 1] = offsets[candidates[f], 1]
+        sample = np.empty(min(n, rules.node_patches), np.uint32)
+        for j in range(len(sample)):
+            sample[j] = members[j * n // len(sample)]
+        values = np.empty((len(sample), tried), np.int16)
+        read_values(planes, centres, sample, candidate_offsets, values)
+        best, threshold = _choose_split(values, bits, valid, sample, rules, random_state)
         if best < 0:
             continue
-        read_values(planes, centres, members, chosen[best : best + 1], values)
-        left = 0
-        for j in range(n):
-            members[left], right[j - left] = members[j], members[j]
-            left += values[j, 0] < threshold
-        for j in range(n - left):
-            members[left + j] = right[j]
+
+        read_values(planes, centres, members, candidate_offsets[best : best + 1], split_values)
+        left = _partition(members, split_values, threshold, scratch)
         if min(left, n - left) < rules.min_leaf:
             continue
-        node[FEATURE], node[THRESHOLD], node[CHILD] = features[best], threshold, used
-        for side in range(2):
-            child = nodes[used + side]
-            child[START] = node[START] + side * left
-            child[STOP] = node[STOP] if side else node[START] + left
-            child[DEPTH] = node[DEPTH] + 1
-            waiting[top + 1 - side] = used + side
-        top, used = top + 2, used + 2
+        nodes[node, FEATURE] = candidates[best]
+        nodes[node, THRESHOLD] = threshold
+        nodes[node, CHILD] = used
+        _start_node(nodes, used, start, start + left, depth + 1)
+        _start_node(nodes, used + 1, start + left, end, depth + 1)
+        stack[waiting] = used + 1
+        stack[waiting + 1] = used
+        waiting += 2
+        used += 2
     return used

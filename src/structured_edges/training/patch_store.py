@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..features.channels import count_planes, write_planes
+from ..features.planes import count_planes, write_planes
 from ..features.table import compute_offsets, measure_feature_radius
 from ..forest.model import LEAF_KINDS
 from ..image.input_spec import InputSpec

@@ -1,87 +1,114 @@
-"""A node's feature values and targets to its best split, from histograms."""
+"""The best split of a node, found from histograms of its patches' feature values.
+
+The histograms of all candidate features share one array. The entry of a feature's bin is ``bin * features + feature``,
+so that the search for the best split runs along contiguous memory, across all features at once.
+
+These functions run inside the kernel that grows a tree, which also provides their arrays.
+"""
 
 import numpy as np
 
-from ..runtime.compiling import f32, kernel, u64
+from ..runtime.compiling import f32, helper, u64
 
 BINS = 64
+"""The most bins that a feature's range is cut into."""
+LEAST_GAIN = f32(1e-4)
+"""A gain below this is taken for rounding error."""
 
 
-@kernel
+@helper
 def read_values(
     planes: np.ndarray, centres: np.ndarray, members: np.ndarray, offsets: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill `out`, (member, feature), with the values of the features that have these `offsets`."""
+    """Fill `out`, (member, feature), with the values of the features that have these (feature, 2) `offsets`."""
     for j in range(len(members)):
         centre = centres[members[j]]
         for f in range(len(offsets)):
             out[j, f] = planes[u64(centre + offsets[f, 0])] - planes[u64(centre + offsets[f, 1])]
 
 
-@kernel
-def bin_values(values: np.ndarray, bins: int, out: np.ndarray) -> None:
-    """Cut each feature's range into equal bins. `out` gets ``bin * features + feature``."""
-    n, features = values.shape
-    low, high = values[0].copy(), values[0].copy()
-    for j in range(n):
-        for f in range(features):
-            low[f], high[f] = min(low[f], values[j, f]), max(high[f], values[j, f])
-    factor = np.empty(features, np.float32)
-    for f in range(features):
-        factor[f] = f32(bins) / f32(high[f] - low[f] + 1)
-    for j in range(n):
-        for f in range(features):
-            out[j, f] = np.int32(f32(np.int32(values[j, f] - low[f])) * factor[f]) * np.int32(features) + np.int32(f)
+@helper
+def bin_values(values: np.ndarray, bins: int, ranges: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+    """Cut each feature's range into equal bins, and fill `out` with the histogram entry of each value.
 
-
-@kernel
-def count_classes(cells: np.ndarray, classes: np.ndarray, sums: np.ndarray) -> None:
-    """Fill `sums`, (1 + class, bin * feature), with the number of members and then the number of each class."""
-    for j in range(len(cells)):
-        row = u64(1 + classes[j])
-        for f in range(cells.shape[1]):
-            sums[row, cells[j, f]] += f32(1)
-    for k in range(1, len(sums)):
-        for cell in range(sums.shape[1]):
-            sums[0, cell] += sums[k, cell]
-
-
-@kernel
-def sum_components(cells: np.ndarray, components: np.ndarray, sums: np.ndarray) -> None:
-    """Fill `sums`, (1 + component, bin * feature), with the number of members and then each component's sum."""
-    for k in range(len(sums)):
-        for j in range(len(cells)):
-            value = components[k - 1, j] if k else f32(1)
-            for f in range(cells.shape[1]):
-                sums[k, cells[j, f]] += value
-
-
-@kernel
-def best_split(sums: np.ndarray, features: int, entropy: bool, least: int) -> tuple[int, int]:
-    """Return the feature and the last bin on the left of the split with the most gain, or -1 if none gains.
-
-    For classes the sum of squares below is Gini's gain, and for components the fall in variance. `sums` is overwritten.
+    `values` and `out` are (member, feature). `ranges`, int16 (2, feature), and `factors`, float32, are scratch space.
     """
-    size = sums.shape[1]
-    for row in sums:
-        ahead = row[features:]
-        for cell in range(size - features):
-            ahead[cell] += row[cell]
-    counts, n = sums[0], sums[0, size - 1]
-    gains = np.zeros(size, np.float32)
-    for row in sums[1:]:
-        whole = row[size - 1]
+    members, features = values.shape
+    for f in range(features):
+        ranges[0, f] = ranges[1, f] = values[0, f]
+    for j in range(members):
+        for f in range(features):
+            ranges[0, f] = min(ranges[0, f], values[j, f])
+            ranges[1, f] = max(ranges[1, f], values[j, f])
+    for f in range(features):
+        factors[f] = f32(bins) / f32(ranges[1, f] - ranges[0, f] + 1)
+    for j in range(members):
+        for f in range(features):
+            bin_index = np.int32(f32(np.int32(values[j, f] - ranges[0, f])) * factors[f])
+            out[j, f] = bin_index * np.int32(features) + np.int32(f)
+
+
+@helper
+def count_classes(entries: np.ndarray, classes: np.ndarray, histograms: np.ndarray) -> None:
+    """Add to `histograms`, (1 + class, entry), the number of all members, and then the number of each class."""
+    for j in range(len(entries)):
+        row = u64(1 + classes[j])
+        for f in range(entries.shape[1]):
+            histograms[row, entries[j, f]] += f32(1)
+    for row in range(1, len(histograms)):
+        for entry in range(histograms.shape[1]):
+            histograms[0, entry] += histograms[row, entry]
+
+
+@helper
+def sum_components(entries: np.ndarray, components: np.ndarray, histograms: np.ndarray) -> None:
+    """Add to `histograms`, (1 + component, entry), the number of members, and then the sum of each component."""
+    for row in range(len(histograms)):
+        for j in range(len(entries)):
+            weight = components[row - 1, j] if row else f32(1)
+            for f in range(entries.shape[1]):
+                histograms[row, entries[j, f]] += weight
+
+
+@helper
+def find_best_split(histograms: np.ndarray, features: int, entropy: bool, min_side: int, gains: np.ndarray) -> int:
+    """Return the histogram entry of the last bin on the left of the best split, or -1 if no split gains anything.
+
+    Only splits that leave `min_side` members on both sides count. Without `entropy`, the gain is the sum of squares
+    between the two sides: for classes that is the fall in Gini impurity, and for components the fall in variance.
+    `histograms` is overwritten by its cumulative sums, and `gains` by the gain of each split.
+    """
+    size = histograms.shape[1]
+    for row in range(len(histograms)):
+        current = histograms[row]
+        next_bin = current[features:]
+        for entry in range(size - features):
+            next_bin[entry] += current[entry]
+
+    left_counts = histograms[0]
+    n = left_counts[size - 1]
+    for entry in range(size):
+        gains[entry] = 0
+    for row in range(1, len(histograms)):
+        left_sums = histograms[row]
+        total = left_sums[size - 1]
         if entropy:
-            for cell in range(size):
-                for part, among in ((row[cell], counts[cell]), (whole - row[cell], n - counts[cell])):
-                    if part > 0:
-                        gains[cell] += part * np.log(part * n / (among * whole))
+            for entry in range(size):
+                left = left_sums[entry]
+                right = total - left
+                if left > 0:
+                    gains[entry] += left * np.log(left * n / (left_counts[entry] * total))
+                if right > 0:
+                    gains[entry] += right * np.log(right * n / ((n - left_counts[entry]) * total))
         else:
-            for cell in range(size):
-                excess = row[cell] - counts[cell] * (whole / n)
-                gains[cell] += excess * excess * n / (counts[cell] * (n - counts[cell]))
-    best, most = -1, f32(1e-4)
-    for cell in range(size):
-        if gains[cell] > most and least <= counts[cell] <= n - least:
-            best, most = cell, gains[cell]
-    return (best % features, best // features) if best >= 0 else (-1, -1)
+            for entry in range(size):
+                excess = left_sums[entry] - left_counts[entry] * (total / n)
+                gains[entry] += excess * excess * n / (left_counts[entry] * (n - left_counts[entry]))
+
+    best = -1
+    best_gain = LEAST_GAIN
+    for entry in range(size):
+        if gains[entry] > best_gain and min_side <= left_counts[entry] <= n - min_side:
+            best = entry
+            best_gain = gains[entry]
+    return best

@@ -1,8 +1,11 @@
-"""A node's codes to the targets that its split should separate: classes, or the principal components themselves."""
+"""A node's label codes to the targets that its split should separate: classes, or principal components themselves.
+
+These functions run inside the kernel that grows a tree, which also provides their arrays.
+"""
 
 import numpy as np
 
-from ..runtime.compiling import f32, helper, kernel, u64
+from ..runtime.compiling import f32, helper, u64
 from ..runtime.simd import (
     AREA,
     SIDE,
@@ -15,98 +18,113 @@ from ..runtime.simd import (
     sum_where,
 )
 
-SIGNS, KMEANS, NONE = range(3)
 PCA_PATCHES = 256
+"""The principal axes of a node are estimated from at most this many of its patches."""
 POWER_STEPS = 3
 KMEANS_STEPS = 5
 
 
 @helper
 def random_below(state: np.ndarray, limit: int) -> np.int64:
-    """Step a 64-bit linear congruential generator, and scale its upper half."""
+    """Return a random integer from 0 to ``limit - 1``, and advance `state`, a 64-bit linear congruential generator."""
     state[0] = state[0] * u64(6364136223846793005) + u64(1442695040888963407)
     return np.int64(((state[0] >> u64(32)) * u64(limit)) >> u64(32))
 
 
-@kernel
-def mean_code(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the share of these patches that have each bit set, among those for which it is valid."""
-    ones, seen = fill_patch(0), fill_patch(0)
-    for i in members:
-        ones = add_where(ones, load_bitmask(bits, i), fill_patch(1))
+@helper
+def mean_code(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Fill ``out[0]`` with the mean of each bit over every `step`th member, among those for which the bit is valid.
+
+    `out` is float32 (2, 256). Its second row gets the number of those members.
+    """
+    ones = fill_patch(0)
+    for j in range(0, len(members), step):
+        ones = add_where(ones, load_bitmask(bits, members[j]), fill_patch(1))
     store_patch(out, 0, SIDE, ones)
-    for i in members:
-        seen = add_where(seen, load_bitmask(valid, i), fill_patch(1))
-    counts = np.empty(AREA, np.float32)
-    store_patch(counts, 0, SIDE, seen)
+    counts = fill_patch(0)
+    for j in range(0, len(members), step):
+        counts = add_where(counts, load_bitmask(valid, members[j]), fill_patch(1))
+    store_patch(out, AREA, SIDE, counts)
     for k in range(AREA):
-        out[k] /= max(counts[k], f32(1))
+        out[0, k] /= max(out[1, k], f32(1))
 
 
-@kernel
-def _project(
-    bits: np.ndarray, valid: np.ndarray, members: np.ndarray, mean: np.ndarray, axis: np.ndarray, out: np.ndarray
+@helper
+def find_principal_components(
+    bits: np.ndarray, valid: np.ndarray, members: np.ndarray, state: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
-    """Project centred codes on `axis`. A bit that is not valid counts as the mean."""
-    direction = load_patch(axis, 0, SIDE)
-    for j in range(len(members)):
-        out[j] = sum_where(direction, load_bitmask(bits, members[j]))
-    centre = direction * load_patch(mean, 0, SIDE)
-    for j in range(len(members)):
-        out[j] -= sum_where(centre, load_bitmask(valid, members[j]))
+    """Fill `out`, float32 (component, member), with the projections of the members' codes on their principal axes.
 
-
-@kernel
-def principal_components(
-    bits: np.ndarray, valid: np.ndarray, members: np.ndarray, state: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill `out`, (component, member), by power iteration on some of the members."""
-    few = members[:: (len(members) + PCA_PATCHES - 1) // PCA_PATCHES].copy()
-    mean, axes = np.empty(AREA, np.float32), np.empty((len(out), AREA), np.float32)
-    mean_code(bits, valid, few, mean)
-    scores, everything = np.empty(len(few), np.float32), ~empty_bitmask()
-    for c in range(len(out)):
-        axis = axes[c]
-        for j in range(len(few)):
+    The axes are found one after another by power iteration on a sample of the members. A bit that is not valid counts
+    as the mean. `scratch` is float32 (2 + component, 256), and holds the mean code and then the axes.
+    """
+    sample_step = (len(members) + PCA_PATCHES - 1) // PCA_PATCHES
+    sample_size = (len(members) + sample_step - 1) // sample_step
+    mean_code(bits, valid, members, sample_step, scratch)
+    for component in range(len(out)):
+        scores = out[component]
+        for j in range(sample_size):
             scores[j] = random_below(state, 1024) - 511.5
-        for step in range(POWER_STEPS):
-            if step:
-                _project(bits, valid, few, mean, axis, scores)
-            sums = fill_patch(0)
-            for j in range(len(few)):
-                sums = add_where(sums, load_bitmask(valid, few[j]), fill_patch(-scores[j]))
-            sums = sums * load_patch(mean, 0, SIDE)
-            for j in range(len(few)):
-                sums = add_where(sums, load_bitmask(bits, few[j]), fill_patch(scores[j]))
-            for earlier in range(c):
-                other = load_patch(axes, earlier * AREA, SIDE)
-                sums = sums - other * fill_patch(sum_where(sums * other, everything))
-            length = np.sqrt(sum_where(sums * sums, everything))
-            store_patch(axis, 0, SIDE, sums * fill_patch(1 / length if length > 0.01 else 0))
-        _project(bits, valid, members, mean, axis, out[c])
+        for iteration in range(POWER_STEPS):
+            # The new axis is the sum of the centred codes, weighted by their scores.
+            axis = fill_patch(0)
+            for j in range(sample_size):
+                axis = add_where(axis, load_bitmask(valid, members[j * sample_step]), fill_patch(-scores[j]))
+            axis = axis * load_patch(scratch, 0, SIDE)
+            for j in range(sample_size):
+                axis = add_where(axis, load_bitmask(bits, members[j * sample_step]), fill_patch(scores[j]))
+
+            # Make it orthogonal to the earlier axes, and of length 1.
+            for earlier in range(component):
+                other = load_patch(scratch, (2 + earlier) * AREA, SIDE)
+                axis = axis - other * fill_patch(sum_where(axis * other, ~empty_bitmask()))
+            length = np.sqrt(sum_where(axis * axis, ~empty_bitmask()))
+            axis = axis * fill_patch(1 / length if length > 0.01 else 0)
+            store_patch(scratch, (2 + component) * AREA, SIDE, axis)
+
+            # Project the sample on it. The last iteration projects all members.
+            is_last = iteration == POWER_STEPS - 1
+            step = 1 if is_last else sample_step
+            count = len(members) if is_last else sample_size
+            for j in range(count):
+                scores[j] = sum_where(axis, load_bitmask(bits, members[j * step]))
+            centre = axis * load_patch(scratch, 0, SIDE)
+            for j in range(count):
+                scores[j] -= sum_where(centre, load_bitmask(valid, members[j * step]))
 
 
-@kernel
-def classify(components: np.ndarray, how: int, classes: int, out: np.ndarray) -> None:
-    """Sort the columns of `components` into classes by the leading signs, and then for KMEANS by Lloyd's steps."""
-    dimensions, n = components.shape
-    for j in range(n):
+@helper
+def classify_by_signs(components: np.ndarray, leading: int, classes: int, out: np.ndarray) -> None:
+    """Fill `out` with each member's class: the signs of its `leading` components, read as a binary number."""
+    for j in range(components.shape[1]):
         code = 0
-        for c in range(min(dimensions, np.int64(np.ceil(np.log2(classes))))):
+        for c in range(leading):
             code |= (components[c, j] > 0) << c
         out[j] = code % classes
-    centres, sizes = np.empty((classes, dimensions), np.float32), np.empty(classes, np.float32)
-    for _ in range(KMEANS_STEPS if how == KMEANS else 0):
-        centres[:], sizes[:] = 0, 0
-        for j in range(n):
-            sizes[out[j]] += 1
+
+
+@helper
+def refine_by_kmeans(components: np.ndarray, sums: np.ndarray, classes: np.ndarray) -> None:
+    """Improve the members' `classes` in place, by a few steps of Lloyd's algorithm.
+
+    `sums`, float32 (class, 1 + component), is scratch space for each class's size and the sums of its components.
+    """
+    dimensions, members = components.shape
+    for _ in range(KMEANS_STEPS):
+        for k in range(len(sums)):
+            for c in range(1 + dimensions):
+                sums[k, c] = 0
+        for j in range(members):
+            sums[classes[j], 0] += 1
             for c in range(dimensions):
-                centres[out[j], c] += components[c, j]
-        for j in range(n):
-            least = np.inf
-            for k in range(classes):
+                sums[classes[j], 1 + c] += components[c, j]
+        for j in range(members):
+            nearest = np.inf
+            for k in range(len(sums)):
                 distance = 0.0
                 for c in range(dimensions):
-                    distance += (components[c, j] - centres[k, c] / sizes[k]) ** 2
-                if distance < least:
-                    least, out[j] = distance, k
+                    difference = components[c, j] - sums[k, 1 + c] / sums[k, 0]
+                    distance += difference * difference
+                if distance < nearest:
+                    nearest = distance
+                    classes[j] = k

@@ -12,7 +12,7 @@ from scipy import ndimage
 import structured_edges as se
 from structured_edges.annotation.ground_truth import mark_outlines
 from structured_edges.files.formats import read_labels
-from structured_edges.files.listing import paired_files
+from structured_edges.files.pairing import pair_files
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("STRUCTURED_EDGES_DATA", ROOT.parent / "shared/data"))
@@ -21,13 +21,13 @@ IMAGES = ROOT / "docs/images"
 
 def split(folder, name):
     """Return the images and labels of FOLDER/NAME/images and FOLDER/NAME/labels."""
-    pairs = paired_files(folder / name / "images", folder / name / "labels").pairs
+    pairs = pair_files(folder / name / "images", folder / name / "labels").pairs
     return [se.read_image(image).data for image, _ in pairs], [read_labels(path)[0] for _, path in pairs]
 
 
 def photographs(name):
     """Return the images of a BSDS500 split, and the paths of their ground truth."""
-    pairs = paired_files(DATA / "bsds500/images" / name, DATA / "bsds500/groundTruth" / name).pairs
+    pairs = pair_files(DATA / "bsds500/images" / name, DATA / "bsds500/groundTruth" / name).pairs
     return [se.read_image(image).data for image, _ in pairs], [path for _, path in pairs]
 
 

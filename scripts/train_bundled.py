@@ -9,13 +9,13 @@ from pathlib import Path
 
 import structured_edges as se
 from structured_edges.files.formats import read_labels
-from structured_edges.files.listing import paired_files
+from structured_edges.files.pairing import pair_files
 
 FORESTS = Path(__file__).resolve().parents[1] / "src/structured_edges/forests"
 
 
 def read(images, labels):
-    pairs = paired_files(images, labels).pairs
+    pairs = pair_files(images, labels).pairs
     return [se.read_image(image).data for image, _ in pairs], [read_labels(path) for _, path in pairs]
 
 

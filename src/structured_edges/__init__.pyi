@@ -13,7 +13,7 @@ from .api.training import train
 from .errors import Cancelled, InputError
 from .evaluation.scores import Scores
 from .files.exchange.tables import write_table
-from .files.formats import read_image
+from .files.formats import list_series, read_image, write_image
 from .forest.loading import load
 from .forest.model import Forest
 from .image.image import Image
@@ -50,6 +50,7 @@ __all__ = [
     "filter_objects",
     "find_ridges",
     "impose_annotation",
+    "list_series",
     "load",
     "nms",
     "object_table",
@@ -60,5 +61,6 @@ __all__ = [
     "segment",
     "trace",
     "train",
+    "write_image",
     "write_table",
 ]

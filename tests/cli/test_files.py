@@ -25,7 +25,7 @@ from scenes import SMALL, same
 import structured_edges as se
 from structured_edges import synthetic
 from structured_edges.cli import main
-from structured_edges.files import tiff
+from structured_edges.files import series, tiff
 
 IMAGE, LABELS = synthetic.nuclei((100, 130), 22, seed=4)
 FILM = np.stack([np.roll(IMAGE, 9 * i, axis=1) for i in range(6)]).reshape(2, 3, 100, 130)
@@ -120,7 +120,7 @@ def test_choosing_channels(forest, capsys):
 
 @pytest.mark.parametrize("lazy_bytes", [1 << 28, 0])
 def test_frames_saved_one_at_a_time_are_a_stack(lazy_bytes, monkeypatch):
-    monkeypatch.setattr(tiff, "LAZY_BYTES", lazy_bytes)
+    monkeypatch.setattr(series, "LAZY_BYTES", lazy_bytes)
     for frame in FILM[0]:
         tifffile.imwrite("a.tif", frame, append=True)
     np.testing.assert_array_equal(se.read_image("a.tif").data, FILM[0])
@@ -160,8 +160,8 @@ def test_colour_files():
 @pytest.mark.parametrize("lazy_bytes", [1 << 28, 0])
 @pytest.mark.parametrize("kind", ["imagej", "ome"])
 def test_axes_and_pixel_size_are_kept(kind, lazy_bytes, monkeypatch):
-    monkeypatch.setattr(tiff, "LAZY_BYTES", lazy_bytes)
-    monkeypatch.setattr(tiff, "BAND_PIXELS", 30_000)
+    monkeypatch.setattr(series, "LAZY_BYTES", lazy_bytes)
+    monkeypatch.setattr(tiff.writing, "BAND_PIXELS", 30_000)
     film = np.stack([FILM, 5000 - FILM], axis=2)
     forest = se.train(film[0, 0], LABELS, unpainted="background", channel_axis=0, **SMALL)
     forest.save("two.forest")
@@ -287,7 +287,7 @@ def test_an_interrupted_run_leaves_nothing_that_looks_complete(sent, code, tmp_p
     with subprocess.Popen(
         words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)
     ) as process:
-        while not list(tmp_path.glob("out/.*/0")) and process.poll() is None:
+        while not list(tmp_path.glob("out/.*/*/0")) and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(sent)
     assert process.returncode == code

@@ -13,13 +13,13 @@ import numpy as np
 from .. import __version__
 from ..errors import Cancelled, InputError, describe_error
 from ..files import outputs
-from ..files.formats import write_image
-from ..files.listing import Paths, as_paths, is_folder, listed, passed_over
-from ..files.names import ZARR, format_of, stem
+from ..files.formats import write_pixels
+from ..files.listing import Paths, as_paths, list_images, list_others
+from ..files.names import ZARR, format_of, image_name, is_folder
 from ..forest.model import Forest
 from ..image.scheduling import current_client, map_on_cluster
 from ..image.spacing import PixelSize
-from ..runtime.atomic import sweep, sync, write_atomically
+from ..runtime.atomic import clear_abandoned, sync, write_atomically
 from ..runtime.workers import Progress, Workers
 from .detection import detect
 from .forests import ForestLike, as_forest
@@ -73,7 +73,7 @@ class _Recipe:
             return describe_error(error)
 
     def _run(self, source: Path, target: Path, workers: Workers) -> bool:
-        stamp, sheet = outputs.stamp(source, self.identity), target.with_name(f"{stem(target)}.csv")
+        stamp, sheet = outputs.stamp(source, self.identity), target.with_name(f"{image_name(target)}.csv")
         if outputs.is_done(target, stamp, self.overwrite) and (not self.table or sheet.exists()):
             return False
         # A table beside an earlier result is part of that result, and must not outlive it.
@@ -100,7 +100,8 @@ class _Recipe:
                 )
                 sync(partial)
             # The old table goes only when both files are on the disk. If we die then, its absence has the job redone.
-            write_image(target, picture.with_result(result), stamp, workers, [sheet] if table else [])
+            with write_atomically(target, [sheet] if table else []) as pixels:
+                write_pixels(pixels, target, picture.with_result(result), stamp, workers)
         return True
 
 
@@ -180,7 +181,7 @@ def process(
         results = dict(zip(small, map_on_cluster(client, recipe, absolute, workers, "Processing files"), strict=True))
     rest = [job for job in jobs if job not in results]
     results |= zip(rest, workers.nested("Processing files", recipe, rest), strict=True)
-    others = [path for folder in given if is_folder(folder) for path in passed_over(folder)]
+    others = [path for folder in given if is_folder(folder) for path in list_others(folder)]
     report = Report(
         passed_over=[path for path in others if not (out.exists() and path.is_dir() and path.samefile(out))]
     )
@@ -193,7 +194,10 @@ def process(
 
 
 def _jobs(given: list[Path], out: Path, ending: str) -> list[tuple[Path, Path]]:
-    named, everything = {path for path in given if not is_folder(path)}, listed(given)
+    named, everything = (
+        {path for path in given if not is_folder(path)},
+        list(dict.fromkeys(p for each in given for p in list_images(each))),
+    )
     if not (sources := [path for path in everything if path in named or not outputs.is_result(path)]):
         raise InputError("There are no images to process, other than earlier results.")
     if not format_of(out) and (out.is_file() or out.suffix.lower() == ".csv"):
@@ -206,5 +210,5 @@ def _jobs(given: list[Path], out: Path, ending: str) -> list[tuple[Path, Path]]:
         if inside or real in read or not read.isdisjoint(real.parents):
             raise InputError(f"The output {target} would overwrite an input: choose another.")
     targets[0].parent.mkdir(parents=True, exist_ok=True)
-    sweep(targets)
+    clear_abandoned(targets[0].parent)
     return list(zip(sources, targets, strict=True))

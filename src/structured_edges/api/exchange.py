@@ -18,7 +18,7 @@ from ..files.exchange.painting import paint_shapes
 from ..files.exchange.shapes import Role, Shape
 from ..files.exchange.tables import Table, count_rows
 from ..files.exchange.tracing import convert_paths, trace_labels
-from ..files.formats import read_image, stamp_of, write_image
+from ..files.formats import read_image, read_stamp, write_image
 from ..files.names import format_of
 from ..image.arrays import Array, Index
 from ..image.axes import ChannelAxis
@@ -177,7 +177,7 @@ def export_annotation(
         declared = next((each for each in (image, labels) if isinstance(each, Image)), None)
         result = Image(_narrow(as_integer_labels(arranged)), stack.axes, declared.steps if declared else {})
         stamp = " ".join([STAMP, *(f"{key}={value}" for key, value in notes.items())])
-        write_image(Path(path), result, stamp, workers)
+        write_image(path, result, stamp=stamp, progress=progress)
         return
 
     notes |= _note_size(stack)
@@ -233,7 +233,7 @@ def read_annotation(
     else:
         labels = as_label_array(stack.arrange(read_image(path, labels=True)), stack.shape)
         refuse_pictures(labels := as_integer_labels(labels))
-        stamp = stamp_of(path)
+        stamp = read_stamp(path)
         words = stamp.removeprefix(STAMP).split() if stamp.startswith(STAMP) else []
         annotation = Annotation.from_notes(labels, dict(word.partition("=")[::2] for word in words))
     if stack.order == tuple(sorted(stack.order)):

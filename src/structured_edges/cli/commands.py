@@ -15,8 +15,8 @@ from ..api.forests import as_forest
 from ..api.reading import Reading
 from ..errors import InputError
 from ..files.formats import read_image, read_labels
-from ..files.listing import paired_files
 from ..files.names import format_of
+from ..files.pairing import pair_files
 from ..runtime.atomic import write_atomically
 from ..runtime.workers import Progress
 from ..settings import PRESETS, UNPAINTED
@@ -45,7 +45,7 @@ def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _pairs(images: Path, labels: Path) -> list[tuple[Path, Path]]:
-    pairing = paired_files(images, labels)
+    pairing = pair_files(images, labels)
     for path in pairing.unpaired:
         print(f"structured-edges: Nothing pairs with {path}; it is left out.", file=sys.stderr)
     return pairing.pairs
@@ -55,7 +55,7 @@ def _beside(pairs: list[tuple[Path, Path]], images: Path, others: Path | None, n
     """Return, for each pair, a function that reads its image's file among `others`."""
     if others is None:
         return None
-    found = dict(paired_files(images, others).pairs) if others.is_dir() else {image: others for image, _ in pairs}
+    found = dict(pair_files(images, others).pairs) if others.is_dir() else {image: others for image, _ in pairs}
     if missing := [image for image, _ in pairs if image not in found]:
         raise InputError(f"There is no {noun} for {missing[0].name} in {others}.")
     return [partial(lambda path: read_labels(path)[0], found[image]) for image, _ in pairs]

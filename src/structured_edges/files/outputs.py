@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 from ..errors import InputError
-from .formats import stamp_of
-from .names import format_of, stem
+from .formats import read_stamp
+from .names import format_of, image_name
 
 SOFTWARE = "structured-edges"
 
@@ -28,7 +28,7 @@ def stamp(source: Path, recipe: str) -> str:
 
 
 def is_result(path: Path) -> bool:
-    return stem(path).endswith(("_edges", "_objects")) and stamp_of(path).startswith(SOFTWARE)
+    return image_name(path).endswith(("_edges", "_objects")) and read_stamp(path).startswith(SOFTWARE)
 
 
 def targets(sources: list[Path], out: Path, ending: str) -> list[Path]:
@@ -37,11 +37,11 @@ def targets(sources: list[Path], out: Path, ending: str) -> list[Path]:
         if len(sources) > 1:
             raise InputError(f"There are {len(sources)} images, so the output must be a folder, not {out.name}.")
         return [out]
-    names = [stem(source) for source in sources]
+    names = [image_name(source) for source in sources]
     for longer in (
-        lambda source: f"{stem(source)}_{source.suffix[1:]}",
-        lambda source: f"{source.absolute().parent.name}_{stem(source)}",
-        lambda source: f"{stem(source)}_{_hash(os.path.realpath(source))[:8]}",
+        lambda source: f"{image_name(source)}_{source.suffix[1:]}",
+        lambda source: f"{source.absolute().parent.name}_{image_name(source)}",
+        lambda source: f"{image_name(source)}_{_hash(os.path.realpath(source))[:8]}",
     ):
         uses = Counter(name.casefold() for name in names)
         names = [longer(s) if uses[name.casefold()] > 1 else name for s, name in zip(sources, names, strict=True)]
@@ -52,7 +52,7 @@ def is_done(target: Path, wanted: str, overwrite: bool) -> bool:
     """Say whether `target` has the `wanted` stamp. Only an earlier result of the same input may be replaced."""
     if not target.exists():
         return False
-    found = stamp_of(target)
+    found = read_stamp(target)
     if found.split()[:2] != wanted.split()[:2] and not overwrite:
         origin = "was made from another file" if found.startswith(SOFTWARE) else "is not one of our results"
         raise InputError(f"{target.name} is there already and {origin}: choose another output, or allow overwriting.")

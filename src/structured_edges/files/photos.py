@@ -1,70 +1,130 @@
-"""PNG and JPEG."""
+"""PNG and JPEG, through Pillow."""
 
+import warnings
 from pathlib import Path
-from typing import Any
 
-import imageio.v3 as iio
 import numpy as np
 import PIL.Image
+from PIL import ExifTags, ImageSequence
 from PIL.PngImagePlugin import PngInfo
 
 from ..errors import InputError
 from ..image.arrays import is_lazy
 from ..image.image import Image
 from ..runtime.workers import Workers
-from .names import PNG, format_of
-from .units import INCH, from_dots
+from .colours import apply_palette, is_lookup_table, palette_to_labels, turn_upright
+from .series import Series, refuse_lossy_labels
+from .units import INCH, convert_resolution
 
 MOST_PIXELS = 1 << 27
+MOST_DPI = 1e8
+"""PNG counts the pixels in a metre with 32 bits."""
 
 
-def read(path: Path, labels: bool) -> Image:
-    """Read an image. The `labels` of a palette PNG are its indices."""
-    with iio.imopen(path, "r", plugin="pillow") as file:
-        about = file.metadata(index=0)
-        if about["mode"] != "P" and format_of(path) == PNG:
+def _open(path: Path) -> PIL.Image.Image:
+    """Open a file as what it is, whichever of the two its name says, and check its size. No pixel is read yet."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
+            file = PIL.Image.open(path, formats=("PNG", "JPEG"))
+        if file.width * file.height * _count_frames(file) <= MOST_PIXELS:
+            return file
+        file.close()
+    except PIL.UnidentifiedImageError:
+        raise InputError("it is damaged, or neither PNG nor JPEG") from None
+    except PIL.Image.DecompressionBombError:
+        pass
+    raise InputError(f"it has over {MOST_PIXELS >> 20} megapixels, so save it as TIFF or OME-Zarr")
+
+
+def _count_frames(file: PIL.Image.Image) -> int:
+    """Count the frames of an animated PNG. Further frames in a JPEG are previews."""
+    return getattr(file, "n_frames", 1) if file.format == "PNG" else 1
+
+
+def list_series(path: Path) -> list[Series]:
+    return [Series("", (path,))]
+
+
+def read(path: Path, _series: int, labels: bool, _lazy: bool | None) -> Image:
+    """Read a picture as viewers show it. These formats cannot be read lazily."""
+    with _open(path) as file:
+        if labels and file.format != "PNG":
+            refuse_lossy_labels()
+        if _count_frames(file) > 1:
+            data = np.stack([_read_frame(frame, labels) for frame in ImageSequence.Iterator(file)])
+            leading = "T"
+        elif file.format == "PNG" and file.mode in ("RGB", "RGBA"):
             import imagecodecs  # Pillow cuts 16-bit colour to 8 bits
 
-            data = imagecodecs.imread(path)
+            data = imagecodecs.png_decode(path.read_bytes())
+            leading = ""
         else:
-            data = file.read(index=0, mode={"P": "P" if labels else "RGB", "CMYK": "RGB"}.get(about["mode"]))
-    if labels and data.shape[2:] == (2,):
-        data = data[..., [0, 0, 0, 1]]  # transparent is unpainted
-    if data.ndim == 3 and (data.shape[-1] == 2 or (about["mode"] == "P" and (data == data[..., :1]).all())):
-        data = data[..., 0]  # grey with alpha, or a palette of greys
-    return Image(data, "YXC"[: data.ndim], _steps(about), alpha=data.shape[2:] == (4,))
+            data = _read_frame(file, labels)
+            leading = ""
+        x_dots, y_dots = file.info.get("dpi", (0, 0))
+        orientation = file.getexif().get(ExifTags.Base.Orientation)
+
+    channels = data.shape[-1] if data.ndim > len(leading) + 2 else 1
+    if channels == 2:  # grey with opacity, which in labels marks what is unpainted
+        data = data[..., [0, 0, 0, 1]] if labels else data[..., 0]
+        channels = 4 if labels else 1
+    axes = leading + ("YXC" if channels > 1 else "YX")
+    steps = convert_resolution(float(x_dots), float(y_dots), INCH)
+    return turn_upright(Image(data, axes, steps, alpha=channels == 4), orientation)
 
 
-def header(path: Path) -> Image:
-    with PIL.Image.open(path) as file:
-        return Image(np.broadcast_to(0, file.size[::-1]), "YX", _steps(file.info))
+def _read_frame(file: PIL.Image.Image, labels: bool) -> np.ndarray:
+    if file.mode == "CMYK":
+        return np.array(file.convert("RGB"))
+    if file.mode == "1":
+        return np.array(file.convert("L"))
+    if file.mode != "P":
+        return np.array(file)
+    indices = np.array(file)
+    palette = np.array(file.getpalette("RGB"), np.uint8).reshape(-1, 3)
+    if labels:
+        # PNG gives either the one transparent index, or the opacity of each.
+        opacity = file.info.get("transparency", b"")
+        transparent = [opacity] if isinstance(opacity, int) else [i for i, value in enumerate(opacity) if not value]
+        return palette_to_labels(indices, palette, transparent)
+    return indices if is_lookup_table(palette) else apply_palette(indices, palette)
 
 
-def _steps(about: dict[Any, Any]) -> dict[str, float]:
-    x, y = about.get("dpi", (0, 0))
-    return from_dots(float(x), float(y), INCH)
+def check_writable(axes: str, shape: tuple[int, ...]) -> None:
+    slices = [length for axis, length in zip(axes, shape, strict=True) if axis not in "YX"]
+    if max(slices, default=1) > 1 or np.prod(shape, dtype=float) > MOST_PIXELS:
+        raise InputError(
+            f"A PNG holds one slice of one channel, of at most {MOST_PIXELS >> 20} megapixels: write TIFF or OME-Zarr."
+        )
 
 
-def write(path: Path, picture: Image, stamp: str, workers: Workers) -> None:
+def write(partial: Path, _path: Path, image: Image, stamp: str, workers: Workers) -> None:
     """Write a 16-bit PNG. Edge strength 1 becomes 65535."""
-    data = picture.data
-    if data.size != data.shape[-2] * data.shape[-1] or data.size > MOST_PIXELS:
-        raise InputError(f"A PNG holds one slice of at most {MOST_PIXELS >> 20} megapixels: write TIFF or OME-Zarr.")
+    data = image.data
     if is_lazy(data):
         from ..image.scheduling import compute_array
 
-        data = compute_array(data, workers, "Detecting edges")
+        data = compute_array(data, workers, "Computing")
     if data.dtype.kind == "f":
         data = np.rint(data * 65535)
-    elif data.max() > 65535:
-        raise InputError("A PNG cannot number more than 65,535 objects: write TIFF or OME-Zarr.")
-    (text := PngInfo()).add_text("Software", stamp)
-    options = {"dpi": (INCH / picture.steps["X"], INCH / picture.steps["Y"])} if picture.pixel_size else {}
-    if options and max(options["dpi"]) > 1e8:  # PNG counts pixels a metre in 32 bits
-        options = {}
-    pixels = data.reshape(data.shape[-2:]).astype(np.uint16)
-    iio.imwrite(path, pixels, plugin="pillow", extension=".png", pnginfo=text, compress_level=1, **options)
+    if not (data.min() >= 0 and data.max() <= 65535):
+        raise InputError("A PNG holds strengths from 0 to 1, or labels up to 65,535: write TIFF or OME-Zarr.")
+    plane = np.moveaxis(data, (image.axes.index("Y"), image.axes.index("X")), (-2, -1))
+    plane = plane.reshape(plane.shape[-2:]).astype(np.uint16)
+
+    text = PngInfo()
+    text.add_text("Software", stamp)
+    dpi = (INCH / image.steps["X"], INCH / image.steps["Y"]) if image.pixel_size else None
+    if dpi and max(dpi) > MOST_DPI:
+        dpi = None
+    PIL.Image.fromarray(plane).save(partial, "PNG", pnginfo=text, dpi=dpi, compress_level=1)
 
 
-def stamp_of(path: Path) -> str:
-    return iio.immeta(path, plugin="pillow").get("Software", "")
+def read_stamp(path: Path) -> str:
+    with _open(path) as file:
+        return file.info.get("Software", "")
+
+
+def check_whole(path: Path) -> None:
+    with _open(path) as file:
+        file.verify()

@@ -6,66 +6,22 @@ read in two ways, or that cannot mean what `unpainted` says, are refused.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
-from math import ceil
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError
 from ..image.arrays import Array
 from ..image.components import label_components
-from ..image.windows import Window
 from .ground_truth import distance_to, mark_outlines
-from .label_images import as_integer_labels, refuse_pictures
 from .meaning import Meaning
-from .surround import SPECK, find_surround, is_two_classes
+from .surround import SPECK
+from .survey import WHITE, Sample, Survey, survey_labels
 
-SAMPLE_SIDE = 2048
-SAMPLES = 3
-"""Labels are judged by this many windows of at most `SAMPLE_SIDE`: ones that show an outline, spread over them."""
-WHITE = (255, 65_535)
-LEAST_BACKGROUND = 0.01
-"""An image with a smaller share of 0 than this has no background."""
 WIDEST_LINE = 16
 """Unpainted bands up to this many pixels wide are lines, however small the regions between them are."""
 MOST_BLANK = 0.01
 """The share of an image that may be unpainted and yet no part of a line, when 0 is said to be lines."""
-
-
-class _Sample(NamedTuple):
-    """A window of one slice."""
-
-    labels: np.ndarray
-    inside: np.ndarray
-
-    @property
-    def zeros(self) -> np.ndarray:
-        return (self.labels == 0) & self.inside
-
-
-@dataclass(frozen=True)
-class _Survey:
-    """What was seen of one label image."""
-
-    samples: list[_Sample]
-    surround: int
-    """The value other than 0 that surrounds the objects, or 0."""
-    surrounded: list[_Sample]
-    """The samples in which it does."""
-    fill: int
-    """The value of the windows that show no outline, or 0."""
-
-    @property
-    def shows_background(self) -> bool:
-        has_zeros = any(each.zeros.sum() > LEAST_BACKGROUND * each.inside.sum() for each in self.samples)
-        return has_zeros or bool(self.surround)
-
-    @property
-    def is_two_classes(self) -> bool:
-        """Whether there is no 0, and one of two values must be the background."""
-        return bool(self.samples) and all(is_two_classes(*each) for each in self.samples)
 
 
 def settle_labels(
@@ -94,13 +50,15 @@ def settle_labels(
     InputError
         If labels can be read in two ways, or cannot mean what `unpainted` says.
     """
-    surveys = [_survey(*each) for each in zip(label_images, meanings, masks, strict=True)]
+    surveys = [survey_labels(*each) for each in zip(label_images, meanings, masks, strict=True)]
     seen = [survey for survey in surveys if survey.samples]
-    is_mosaic = 2 * sum(survey.shows_background or survey.is_two_classes for survey in seen) < len(seen)
-    surrounds = {survey.surround for survey in surveys}
-    if not seen:
+    with_background = sum(survey.has_zeros or bool(survey.surround) or survey.is_two_classes for survey in seen)
+    is_mosaic = 2 * with_background < len(seen)
+    if seen:
+        surveys = _agree(surveys)
+    else:
         # Labels of one value throughout are an empty field, unless they are what a mask shows of one object.
-        surrounds = {survey.fill for survey, mask in zip(surveys, masks, strict=True) if mask is None}
+        surveys = [replace(each, surround=each.fill * (mask is None)) for each, mask in zip(surveys, masks, strict=True)]
 
     settled = []
     for number, (labels, meaning, survey) in enumerate(zip(label_images, meanings, surveys, strict=True), 1):
@@ -108,7 +66,7 @@ def settle_labels(
             if meaning.unpainted == "boundary":
                 labels = _settle_lines(labels, survey, is_mosaic)
             elif not is_mosaic:
-                labels = _settle_background(labels, meaning, survey, surrounds)
+                labels = _settle_background(labels, meaning, survey)
         except InputError as error:
             if len(surveys) == 1:
                 raise
@@ -117,53 +75,36 @@ def settle_labels(
     return settled
 
 
-def _survey(labels: Array, meaning: Meaning, mask: Array | None) -> _Survey:
-    if meaning.background_label == 0 or (meaning.unpainted == "unlabelled" and meaning.background_label is not None):
-        return _Survey([], 0, [], 0)  # the user has said where the background is
-    samples, fill = _take_samples(labels, mask)
-    found = [find_surround(*sample) for sample in samples]
-    votes = Counter(value for value in found if value != 0 and value != meaning.boundary_label)
-    # In a set of slices, those with black round their objects do not outvote one with white.
-    surround = next((value for value, count in votes.items() if 2 * count >= len(found) or value in WHITE), 0)
-    if len(votes) == len(found) > 1:
-        raise InputError(
-            f"The labels' background is {found[0]} in one place and {found[1]} in another: make it 0 everywhere, "
-            "or give background_label=0 if those are objects."
-        )
-    surrounded = [sample for sample, value in zip(samples, found, strict=True) if value == surround]
-    return _Survey(samples, surround, surrounded, fill)
+def _agree(surveys: list[Survey]) -> list[Survey]:
+    """Let the set decide for an image that has too few objects, or too many, to show its own background."""
+    seen = [survey for survey in surveys if survey.samples]
+    votes = Counter(survey.surround for survey in seen if survey.surround or survey.has_zeros)
+    usual = next((value for value, count in votes.items() if 2 * count > len(seen)), None)
+
+    def decide(survey: Survey) -> int:
+        if not survey.samples:
+            return survey.fill if survey.fill in votes else 0
+        if survey.surround == usual or survey.is_certain:
+            return survey.surround
+        if survey.has_zeros:
+            return 0 if usual == 0 else survey.surround
+        labels, inside = survey.samples[0]
+        if usual and np.any(labels[inside] == usual):
+            return usual
+        borrowed = (value for value in sorted(votes) if value and np.mean(labels[inside] == value) > 1 / 3)
+        return survey.surround or next(borrowed, 0)
+
+    decided = map(decide, surveys)
+    return [
+        survey if value == survey.surround else replace(survey, surround=value, surrounded=[])
+        for survey, value in zip(surveys, decided, strict=True)
+    ]
 
 
-def _take_samples(labels: Array, mask: Array | None) -> tuple[list[_Sample], int]:
-    """Return some windows that show an outline, and the value other than 0 of any that show none."""
-    *leading, height, width = labels.shape
-    windows = list(Window.whole((height, width)).split(ceil(height / SAMPLE_SIDE), ceil(width / SAMPLE_SIDE)))
-    places = list(product(np.ndindex(*leading), windows))
-    samples: list[_Sample] = []
-    fill = 0
-    evenly_spread = [(2 * part + 1) * len(places) // (2 * SAMPLES) for part in range(SAMPLES)]
-    for number in dict.fromkeys([*evenly_spread, *range(len(places))]):
-        index, window = places[number]
-        place = (*index, *window.slices)
-        inside = np.ones(window.shape, bool) if mask is None else np.asarray(mask[place]) != 0
-        if not inside.any():
-            continue
-        part = as_integer_labels(np.asarray(labels[place]))
-        first = part.flat[inside.argmax()]
-        if not np.any((part != first) & inside):
-            fill = fill or int(first)
-            continue
-        refuse_pictures(part)
-        samples.append(_Sample(part, inside))
-        if len(samples) == SAMPLES:
-            break
-    return samples, fill
-
-
-def _settle_background(labels: Array, meaning: Meaning, survey: _Survey, surrounds: set[int]) -> Array:
-    """Make 0 of the value that surrounds the objects. `surrounds` are those of all images of the set."""
-    value = survey.surround or _borrow_surround(survey, surrounds)
-    if not value and meaning == Meaning("background") and survey.is_two_classes:
+def _settle_background(labels: Array, meaning: Meaning, survey: Survey) -> Array:
+    """Make 0 of the value that surrounds the objects."""
+    value = survey.surround
+    if not value and meaning.is_plain and survey.is_two_classes:
         first, second = np.unique(survey.samples[0].labels[survey.samples[0].inside])
         raise InputError(
             f"The labels have no 0, and either {first} or {second} could be the background: give it as "
@@ -172,22 +113,18 @@ def _settle_background(labels: Array, meaning: Meaning, survey: _Survey, surroun
     if not value or (meaning.unpainted == "unlabelled" and value not in WHITE):
         # Among objects that were painted one by one, a matrix round inclusions can be one. A white canvas cannot.
         return labels
-    samples = survey.surrounded if survey.surround else []
-    is_mask = bool(samples) and not any(
-        np.any((each.labels != value) & (each.labels != 0) & each.inside) for each in samples
-    )
     if meaning.background_label is not None:
-        if meaning.background_label != value or not is_mask:
+        if meaning.background_label != value or not survey.is_mask:
             return labels
         unused = min({1, 2, 3} - {value, meaning.boundary_label})
         return _exchange(labels, value, unused)
-    if not is_mask and all(each.zeros.sum() <= SPECK for each in samples):
+    if not survey.is_mask and all(each.zeros.sum() <= SPECK for each in survey.surrounded):
         return labels * (labels != value)
-    if not is_mask and all(_zero_is_one_object(each, value) for each in samples):
+    if not survey.is_mask and all(_zero_is_one_object(each, value) for each in survey.surrounded):
         return _exchange(labels, value, value)
     if meaning.unpainted == "unlabelled":
         raise InputError("The labels are painted in black on white, but 0 is what is unpainted: invert them.")
-    if is_mask:
+    if survey.is_mask:
         raise InputError(
             f"In this mask {value} surrounds 0, so either could be the background: give background_label={value} "
             "if the objects are black, or background_label=0 if the background is."
@@ -198,17 +135,7 @@ def _settle_background(labels: Array, meaning: Meaning, survey: _Survey, surroun
     )
 
 
-def _borrow_surround(survey: _Survey, surrounds: set[int]) -> int:
-    """Return the background of an image that has too few objects, or too many, to show it."""
-    if not survey.samples:
-        return survey.fill if survey.fill in surrounds else 0
-    if survey.shows_background:
-        return 0
-    labels, inside = survey.samples[0]
-    return next((value for value in sorted(surrounds) if value and np.mean(labels[inside] == value) > 1 / 3), 0)
-
-
-def _zero_is_one_object(sample: _Sample, surround: int) -> bool:
+def _zero_is_one_object(sample: Sample, surround: int) -> bool:
     """Say whether 0 is one piece like the other objects, as in a palette whose first colour is an object's."""
     zeros = sample.zeros
     if not zeros.any():
@@ -226,24 +153,37 @@ def _exchange(labels: Array, surround: int, new_value: int) -> Array:
     return np.where(was_zero, new_value, labels * ~is_surround)
 
 
-def _settle_lines(labels: Array, survey: _Survey, is_mosaic: bool) -> Array:
+def _settle_lines(labels: Array, survey: Survey, is_mosaic: bool) -> Array:
     """Make sure that 0 is lines between regions. If there is no 0 and another value forms such lines, it becomes 0."""
-    value = survey.surround
+    if not survey.samples:
+        return labels
+    first = survey.samples[0]
+    values, counts = np.unique(first.labels[first.inside], return_counts=True)
+    value = int(values[counts.argmin()]) if survey.is_two_classes else survey.surround
     if value and not is_mosaic and all(each.zeros.sum() <= SPECK for each in survey.samples):
-        cleared = [_Sample(each.labels * (each.labels != value), each.inside) for each in survey.samples]
-        if _zero_is_lines(cleared):
+        if _zero_is_lines([each.without(value) for each in survey.samples]):
             return labels * (labels != value)
         if value not in WHITE:
             return labels
     elif _zero_is_lines(survey.samples):
         return labels
+    elif len(values) == 2 and _is_thin(first.labels != 0):
+        raise InputError(
+            "With unpainted='boundary' the lines between regions are 0, but in this mask they seem to be "
+            f"{int(values[1])}: invert it, or use unpainted='background' if the painted pixels are the objects."
+        )
     raise InputError(
         "With unpainted='boundary' only the lines between regions are unpainted, but these labels leave wide areas: "
         "use 'background' if every object is painted, or 'unlabelled' if only some are."
     )
 
 
-def _zero_is_lines(samples: list[_Sample]) -> bool:
+def _is_thin(marks: np.ndarray) -> bool:
+    """Say whether hardly any of the marked pixels lie in something wider than a line."""
+    return bool(np.percentile(distance_to(~marks)[marks], 99) <= WIDEST_LINE / 4)
+
+
+def _zero_is_lines(samples: list[Sample]) -> bool:
     """Say whether 0 covers under half, and is hardly anywhere wider than the regions are."""
     area = zeros = blank = 0
     for sample in samples:

@@ -1,5 +1,6 @@
 """Which value of a label image surrounds its objects, as a background does."""
 
+import cv2
 import numpy as np
 
 from ..image.components import label_components
@@ -11,13 +12,21 @@ FEWEST_ISLANDS = 5
 FEWEST_VALUES = 8
 MOST = 0.75
 """The share that the signs below mean by "most"."""
+CHORD = 10
+"""An outline's bend is taken between chords of this many pixels, or of an eighth of a shorter outline."""
+LEAST_BEND = 0.15
+"""In radians. Less is the staircase of a straight line."""
+FEWEST_BENDS = 40
+"""An outline that bends at fewer pixels than this says nothing about which side is the object."""
+CLEAR_CONVEXITY = 0.3
 
 
 def find_surround(labels: np.ndarray, inside: np.ndarray) -> int:
     """Return the value other than 0 that surrounds the objects of a 2D label image, or 0 if there is none.
 
     Only pixels `inside` count. The value must cover at least half as much as 0 does, which a mask of lines does not.
-    Then any of three signs is enough: one for few objects, one for many, and one for objects that crowd the field.
+    Then any of four signs is enough: the objects bulge into it, it has the image's rim (few objects), it holds them
+    as islands (many), or it borders on most of them (a crowded field). A value that itself bulges is an object.
     """
     area = np.count_nonzero(inside)
     labels = labels * inside
@@ -34,11 +43,43 @@ def find_surround(labels: np.ndarray, inside: np.ndarray) -> int:
     values[pieces] = labels
 
     largest = sizes.argmax()
+    value = int(values[largest])
+    covered = int(sizes[values == value].sum())
+    is_mask = covered + zeros == area
+    if (is_mask or zeros <= SPECK) and 3 * covered > area:
+        convexity = measure_convexity(labels == value, inside)
+        if convexity < -CLEAR_CONVEXITY and 2 * sizes[largest] > covered:
+            return value
+        if convexity > CLEAR_CONVEXITY and is_mask:
+            return 0
     if 2 * sizes[largest] > zeros:
         piece = pieces == largest
-        if _holds_the_rim(piece, inside, zeros) or _holds_islands(piece, pieces, inside):
-            return int(values[largest])
+        if _holds_the_rim(piece, inside, zeros, is_mask) or _holds_islands(piece, pieces, inside):
+            return value
     return _find_common_neighbour(pieces, sizes, values, inside, zeros)
+
+
+def measure_convexity(marks: np.ndarray, inside: np.ndarray) -> float:
+    """Return 1 if the outline of `marks` bends only outwards, as round discs, and -1 if only inwards, as round holes.
+
+    Each pixel of the outline has one vote, so the sharp notches between touching discs count for little.
+    """
+    is_rim = _grow(np.pad(~inside, 1, constant_values=True))[1:-1, 1:-1]
+    contours, _ = cv2.findContours(marks.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    outwards = inwards = 0
+    for contour in contours:
+        if len(contour) < SPECK:
+            continue
+        x, y = contour[:, 0].T
+        step = min(CHORD, len(contour) // 8)
+        points = x + 1j * y
+        chords = points - np.roll(points, step)
+        bends = np.angle(np.roll(chords, -step) * chords.conj())
+        on_rim = is_rim[y, x]
+        bends = bends[~(on_rim | np.roll(on_rim, step) | np.roll(on_rim, -step))]
+        outwards += np.count_nonzero(bends < -LEAST_BEND)
+        inwards += np.count_nonzero(bends > LEAST_BEND)
+    return 0.0 if outwards + inwards < FEWEST_BENDS else float((outwards - inwards) / (outwards + inwards))
 
 
 def _count_contacts(first: np.ndarray, second: np.ndarray) -> int:
@@ -49,7 +90,7 @@ def _count_contacts(first: np.ndarray, second: np.ndarray) -> int:
     return contacts
 
 
-def _holds_the_rim(piece: np.ndarray, inside: np.ndarray, zeros: int) -> bool:
+def _holds_the_rim(piece: np.ndarray, inside: np.ndarray, zeros: int, is_mask: bool) -> bool:
     """Say whether a piece has most of the image's rim, and reaches round the rest.
 
     An object that fills a tight crop leaves only corners of 0, whose outline is no longer than their part of the rim.
@@ -57,9 +98,12 @@ def _holds_the_rim(piece: np.ndarray, inside: np.ndarray, zeros: int) -> bool:
     rest = inside & ~piece
     own_rim = _count_contacts(piece, ~inside)
     other_rim = _count_contacts(rest, ~inside)
-    if own_rim <= MOST * (own_rim + other_rim):
+    cover = np.count_nonzero(piece) / np.count_nonzero(inside)
+    # A colony that grows in from one side takes much of the rim, and a mask shows no single objects to go by.
+    needed = 0.5 if is_mask and cover > 0.5 else MOST
+    if own_rim <= needed * (own_rim + other_rim):
         return False
-    fills_the_field = zeros == 0 and np.count_nonzero(piece) > MOST * np.count_nonzero(inside)
+    fills_the_field = zeros == 0 and cover > MOST
     return bool(fills_the_field) or MOST * _count_contacts(piece, rest) > other_rim
 
 

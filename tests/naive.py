@@ -72,7 +72,10 @@ def suppressed(edges):
     (yy, xy), xx = np.gradient(dy), np.gradient(dx, axis=1)
     normal = np.moveaxis(np.linalg.eigh(np.moveaxis([[yy, xy], [xy, xx]], (0, 1), (2, 3)))[1][..., 0], -1, 0)
     beside = [ndimage.map_coordinates(edges, np.indices(edges.shape) + side * normal, order=1) for side in (-1, 1)]
-    return np.where(edges * 1.01 < np.maximum(*beside), 0, edges)
+    tangent = np.array([normal[1], -normal[0]])
+    along = np.max([ndimage.map_coordinates(edges, np.indices(edges.shape) + s * tangent, order=1) for s in (-1, 1)], 0)
+    is_flank = (edges * 1.01 < along) & (along - edges > 10 * (edges - np.mean(beside, axis=0)))
+    return np.where((edges * 1.01 < np.maximum(*beside)) | is_flank, 0, edges)
 
 
 def most_matches(first, second, radius):

@@ -58,7 +58,9 @@ def settle_labels(
         surveys = _agree(surveys)
     else:
         # Labels of one value throughout are an empty field, unless they are what a mask shows of one object.
-        surveys = [replace(each, surround=each.fill * (mask is None)) for each, mask in zip(surveys, masks, strict=True)]
+        surveys = [
+            replace(each, surround=each.fill * (mask is None)) for each, mask in zip(surveys, masks, strict=True)
+        ]
 
     settled = []
     for number, (labels, meaning, survey) in enumerate(zip(label_images, meanings, surveys, strict=True), 1):

@@ -17,9 +17,9 @@ MARGIN = 8
 def thin_mask(mask: np.ndarray) -> np.ndarray:
     """Thin a 2D mask to lines one pixel wide."""
     grid = Grid(mask.shape, 1)
-    bitmap = grid.packed(mask)
+    bitmap = grid.pack(mask)
     thin(bitmap, grid.height, grid.origin, np.zeros(1, np.uint8))
-    return grid.unpacked(bitmap)
+    return grid.unpack(bitmap)
 
 
 def list_pixels(curves: Curves) -> np.ndarray:

@@ -5,7 +5,8 @@ import csv
 import dask.array
 import numpy as np
 import pytest
-from skimage.measure import regionprops_table
+import shapely
+from skimage.measure import regionprops, regionprops_table
 
 import structured_edges as se
 from structured_edges import synthetic
@@ -83,6 +84,28 @@ def test_angle_and_solidity():
     assert table["angle_deg"][:3] == pytest.approx([0, 90, 45])
     assert table["solidity"][[0, 3, 4]] == pytest.approx([1, 75 / 87.5, 1])
     assert all(np.isfinite(column).all() for column in table.values())
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("seed", range(4))
+def test_scattered_objects_are_measured_as_one_by_one(seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.choice([0, 2, 3, 9, 50], (13, 17), p=[0.5, 0.4, 0.07, 0.02, 0.01])
+    image = 1e9 + rng.normal(size=labels.shape)
+    table = se.object_table(labels, image=image)
+    for row, region in enumerate(regionprops(labels)):
+        y, x = region.coords.T
+        hull = shapely.union_all(shapely.box(x, y, x + 1, y + 1)).convex_hull
+        assert table["solidity"][row] == pytest.approx(region.area / hull.area)
+        assert table["perimeter_px"][row] == pytest.approx(region.perimeter_crofton)
+        assert table["major_axis_px"][row] == pytest.approx(region.axis_major_length)
+        assert table["std_intensity"][row] == pytest.approx(image[y, x].std(), abs=1e-6)
+
+
+def test_a_missing_pixel_spoils_only_the_intensities_of_its_own_object():
+    table = se.object_table(np.array([[1, 1, 2, 2, 3, 3]]), image=np.array([[1, np.nan, 2, 4, np.inf, 1]]))
+    np.testing.assert_array_equal(table["mean_intensity"], [np.nan, 3, np.inf])
+    np.testing.assert_array_equal(table["min_intensity"], [np.nan, 2, 1])
 
 
 def test_objects_of_slices_stay_apart():

@@ -1,18 +1,25 @@
-"""The size, shape and intensity of each object of one slice or volume."""
+"""The size, shape and intensity of each object of one slice or volume.
+
+The definitions are those of scikit-image's `regionprops`, against which they are tested. They are computed here for all
+objects in one pass, which is many times as fast, and also gives outlines in 3D and for pixels that are not square.
+"""
 
 from functools import lru_cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from ..annotation.label_images import as_integer_labels
+from ..errors import InputError
 from ..files.exchange.tables import Table
+from ..image.arrays import Array, Index
+from ..image.windows import split_into_strips
 from ..runtime.workers import Workers
+from .object_sums import ShapeSums, add_intensities, add_shapes, measure_hulls
 
 STATISTICS = ("mean", "std", "min", "max", "total")
-REPORT_EVERY = 256
-"""Objects between two reports of progress."""
 
 
 class Measurements(NamedTuple):
@@ -34,6 +41,14 @@ class Measurements(NamedTuple):
     """(object, statistic, channel), in the order of `STATISTICS`."""
 
 
+def read_objects(objects: Array, index: Index) -> np.ndarray:
+    """Return one slice or volume of a label image as integers."""
+    labels = as_integer_labels(np.asarray(objects[index]))
+    if labels.dtype == bool or labels.min() < 0:
+        raise InputError("The objects must be a label image: 0 for background, and a positive number for each object.")
+    return labels
+
+
 def list_labels(labels: np.ndarray) -> np.ndarray:
     """Return the values other than 0 of a label image, in rising order."""
     flat = labels.ravel()
@@ -42,71 +57,91 @@ def list_labels(labels: np.ndarray) -> np.ndarray:
     return values[values != 0]
 
 
+def _rank_labels(labels: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Return int32 of shape (z, y, x), in which the labels that are `present` are numbered from 1."""
+    labels = labels.reshape(-1, *labels.shape[-2:])
+    largest = int(present.max(initial=0))
+    if largest == len(present):
+        return np.require(labels, np.int32, ["C", "W"])
+    lookup = None
+    if largest <= labels.size:
+        lookup = np.zeros(largest + 1, np.int32)
+        lookup[present] = np.arange(1, len(present) + 1)
+    ranks = np.empty(labels.shape, np.int32)
+    for z, rows in product(range(len(labels)), split_into_strips(labels.shape[1:])):
+        strip = labels[z, rows]
+        ranks[z, rows] = np.searchsorted(present, strip, "right") if lookup is None else lookup[strip]
+    return ranks
+
+
 def measure_objects(
     labels: np.ndarray, pixels: np.ndarray | None, spacing: np.ndarray, workers: Workers
 ) -> Measurements:
-    """Measure a 2D or 3D label image. `pixels` has the same axes, and then the channels.
-
-    scikit-image's regions supply each object's pixels. The moments, outline and hull are taken from those here:
-    its own take five times as long, and its perimeter needs square pixels and two dimensions.
-    """
-    from skimage.measure import regionprops  # slow to import
-
+    """Measure a 2D or 3D label image. `pixels` has the same axes, and then the channels."""
+    ndim = labels.ndim
     present = list_labels(labels)
-    count = len(present)
-    if count and present[-1] > labels.size // 16 + count:
-        # regionprops makes a list as long as the largest label.
-        labels = np.searchsorted(present, labels, "right")
-    result = Measurements(
-        labels=present,
-        centres=np.empty((count, labels.ndim)),
-        sizes=np.empty(count),
-        covariances=np.empty((count, labels.ndim, labels.ndim)),
-        outlines=np.empty(count),
-        solidities=np.full(count, np.nan),
-        touches_border=np.empty(count, bool),
-        intensities=np.empty((count, len(STATISTICS), 0 if pixels is None else pixels.shape[-1])),
-    )
-    directions = _plan_directions(tuple(spacing))
-    for row, region in enumerate(regionprops(labels, pixels, cache=False)):
-        if row % REPORT_EVERY == 0:
-            workers.report("Measuring objects", row, count)
-        mask = region.image
-        positions = np.array(mask.nonzero())
-        size = positions.shape[1]
-        centre = positions.sum(axis=1) / size
-        offsets = positions - centre[:, None]
-        result.sizes[row] = size
-        result.centres[row] = centre + region.bbox[: labels.ndim]
-        result.covariances[row] = offsets @ offsets.T / size
-        result.outlines[row] = _measure_outline(mask, size, directions)
-        result.touches_border[row] = any(
-            # An axis of length 1 has no inside, so it does not count.
-            length > 1 and (part.start == 0 or part.stop == length)
-            for part, length in zip(region.slice, labels.shape, strict=True)
-        )
-        if labels.ndim == 2:
-            result.solidities[row] = size / _measure_hull(positions, mask.shape)
+    ranks = _rank_labels(labels, present)
+    directions = plan_directions(tuple(spacing))
+    steps = np.array([(0,) * (3 - ndim) + direction.step for direction in directions])
+    channels = 0 if pixels is None else pixels.shape[-1]
+
+    sums = ShapeSums.zeros(len(present), len(steps))
+    pixels_seen = np.zeros(len(present), np.int64)
+    intensity_sums = np.zeros((len(present), 6, channels))
+    strips = list(product(range(len(ranks)), split_into_strips(ranks.shape[1:])))
+    for number, (z, rows) in enumerate(strips):
+        workers.report("Measuring objects", number, len(strips))
+        add_shapes(ranks, z, rows.start, rows.stop, steps, sums)
         if pixels is not None:
-            result.intensities[row] = _summarise(pixels[region.slice][mask])
-    return result._replace(
-        centres=result.centres * spacing,
-        sizes=result.sizes * spacing.prod(),
-        covariances=result.covariances * np.outer(spacing, spacing),
+            values = np.array(pixels[rows] if ndim == 2 else pixels[z, rows], np.float64, order="C")
+            add_intensities(ranks[z, rows].reshape(-1), values.reshape(-1, channels), pixels_seen, intensity_sums)
+
+    sizes = sums.sizes.astype(float)
+    offsets = sums.moments[:, -ndim:] / sizes[:, None]
+    products = (sums.products + np.triu(sums.products, 1).transpose(0, 2, 1))[:, -ndim:, -ndim:]
+    covariances = products / sizes[:, None, None] - offsets[:, :, None] * offsets[:, None, :]
+    solidities = np.full(len(present), np.nan)
+    if ndim == 2:
+        # The first direction is along x.
+        solidities = sizes / measure_hulls(ranks[0], sums.runs[:, 0].copy())
+    return Measurements(
+        labels=present,
+        centres=(sums.anchors[:, -ndim:] + offsets) * spacing,
+        sizes=sizes * spacing.prod(),
+        covariances=covariances * np.outer(spacing, spacing),
+        outlines=sums.runs @ np.array([direction.weight for direction in directions]),
+        solidities=solidities,
+        touches_border=_mark_border_objects(ranks, len(present)),
+        intensities=_summarise_intensities(intensity_sums, sizes[:, None]),
     )
 
 
-class _Direction(NamedTuple):
+def _mark_border_objects(ranks: np.ndarray, count: int) -> np.ndarray:
+    touches = np.zeros(count + 1, bool)
+    for axis, length in enumerate(ranks.shape):
+        if length > 1:  # an axis of length 1 has no inside, so it does not count
+            touches[ranks.take([0, -1], axis)] = True
+    return touches[1:]
+
+
+def _summarise_intensities(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the `STATISTICS` from what `add_intensities` has summed."""
+    _, differences, squares, least, greatest, totals = sums.transpose(1, 0, 2)
+    with np.errstate(invalid="ignore"):  # infinite pixels give NaN
+        deviations = np.sqrt(np.maximum(squares / sizes - (differences / sizes) ** 2, 0))
+    return np.stack([totals / sizes, deviations, least, greatest, totals], axis=1)
+
+
+class Direction(NamedTuple):
     """The lines through the grid that join each pixel to one of its neighbours."""
 
-    here: tuple[slice, ...]
-    neighbour: tuple[slice, ...]
+    step: tuple[int, ...]
     weight: float
     """What each run of an object's pixels along these lines adds to its outline."""
 
 
 @lru_cache(8)
-def _plan_directions(spacing: tuple[float, ...]) -> list[_Direction]:
+def plan_directions(spacing: tuple[float, ...]) -> list[Direction]:
     """Return the 4 directions of a slice or the 13 of a volume, weighted for Crofton's formula."""
     from scipy.spatial import SphericalVoronoi
 
@@ -118,33 +153,12 @@ def _plan_directions(spacing: tuple[float, ...]) -> list[_Direction]:
     shares = SphericalVoronoi(np.concatenate([units, -units])).calculate_areas()[: len(steps)]
     # By Cauchy's formula, a convex outline is its mean projection times π in 2D, and times 4 in 3D.
     weights = (np.pi if ndim == 2 else 4) * shares / shares.sum() * np.prod(spacing) / lengths
-    sides = {-1: slice(None, -1), 0: slice(None), 1: slice(1, None)}
-    return [
-        _Direction(tuple(sides[-each] for each in step), tuple(sides[each] for each in step), weight)
-        for step, weight in zip(steps.tolist(), weights.tolist(), strict=True)
-    ]
+    return [Direction(tuple(step), weight) for step, weight in zip(steps.tolist(), weights.tolist(), strict=True)]
 
 
-def _measure_outline(mask: np.ndarray, size: int, directions: list[_Direction]) -> float:
-    # A run of n pixels has n - 1 pairs of neighbours, so pixels less pairs are runs.
-    return sum(
-        weight * (size - np.count_nonzero(mask[here] & mask[neighbour])) for here, neighbour, weight in directions
-    )
-
-
-def _measure_hull(positions: np.ndarray, shape: tuple[int, ...]) -> float:
-    """Return the area in pixels of the convex hull of the pixels' squares: that of their centres, and a rim."""
+def measure_hull(positions: np.ndarray, shape: tuple[int, ...]) -> float:
+    """Return what `measure_hulls` does for one object, from (2, pixel) `positions` in a bounding box of `shape`."""
     return cv2.contourArea(cv2.convexHull(positions.T.astype(np.int32, order="C"))) + sum(shape) - 1
-
-
-def _summarise(values: np.ndarray) -> list[Any]:
-    """Return the `STATISTICS` of (pixel, channel) values."""
-    values = values.T.astype(np.float64, order="C")
-    total = values.sum(axis=1)
-    mean = total / values.shape[1]
-    with np.errstate(invalid="ignore"):  # infinite pixels give NaN
-        deviation = np.sqrt(np.square(values - mean[:, None]).sum(axis=1) / values.shape[1])
-    return [mean, deviation, values.min(axis=1), values.max(axis=1), total]
 
 
 def describe_shapes(measured: Measurements, unit: str) -> Table:

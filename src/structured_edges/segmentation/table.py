@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..annotation.label_images import as_integer_labels
 from ..annotation.layout import lay_out_labels, name_stack_axes
 from ..errors import InputError
 from ..files.exchange.tables import Table, count_rows
@@ -16,7 +15,7 @@ from ..image.spacing import PixelSize, as_voxel_size, has_z
 from ..image.stack import Channels, Stack
 from ..image.windows import Box, box_start
 from ..runtime.workers import Progress, Workers
-from .measurements import STATISTICS, Measurements, describe_shapes, list_labels, measure_objects
+from .measurements import STATISTICS, Measurements, describe_shapes, list_labels, measure_objects, read_objects
 
 AXIS_COLUMNS = {"T": "frame", "Z": "slice"}
 OTHER_AXIS_COLUMN = "position"
@@ -55,13 +54,6 @@ class _Layout:
         if self.frame_seconds is not None and "frame" in table:
             table["time_s"] = table["frame"] * self.frame_seconds
         return table
-
-
-def _read_objects(objects: Array, index: Index) -> np.ndarray:
-    labels = as_integer_labels(np.asarray(objects[index]))
-    if labels.dtype == bool or labels.min() < 0:
-        raise InputError("The objects must be a label image: 0 for background, and a positive number for each object.")
-    return labels
 
 
 def object_table(
@@ -145,7 +137,7 @@ def object_table(
         workers.report("Measuring objects", number, len(indices))
         pixels = None if image is None else np.asarray(stack.data[box][index])
         inner = workers if len(indices) == 1 else workers.quiet()
-        parts.append(measure_objects(_read_objects(labels, index), pixels, layout.spacing, inner))
+        parts.append(measure_objects(read_objects(labels, index), pixels, layout.spacing, inner))
     measured = Measurements(*map(np.concatenate, zip(*parts, strict=True)))
 
     places = np.repeat(np.array(indices, int), [len(part.labels) for part in parts], axis=0)
@@ -223,7 +215,7 @@ def count_objects(
     counts = np.empty(len(indices), int)
     totals = np.empty(len(indices))
     for row, index in enumerate(indices):
-        part = _read_objects(labels, index)
+        part = read_objects(labels, index)
         counts[row] = len(list_labels(part))
         totals[row] = np.count_nonzero(part) * layout.spacing.prod()
     size = f"volume_{layout.unit}3" if volume else f"area_{layout.unit}2"

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..files.exchange.tables import Table, count_rows
 from ..image.arrays import Array
 from ..image.image import Image
+from ..image.windows import split_into_strips
 from .measurements import list_labels
 from .table import group_rows
 
@@ -114,5 +115,7 @@ def filter_objects(
         part = kept[index]
         if not np.array_equal(list_labels(part), np.sort(table["label"][rows])):
             raise InputError("The table is not that of these objects: give what object_table returned for them.")
-        part[np.isin(part, table["label"][rows[~passes[rows]]])] = 0
+        removed = table["label"][rows[~passes[rows]]]
+        for strip in split_into_strips(part.shape):
+            part[strip][np.isin(part[strip], removed)] = 0
     return stack.restore(kept), {name: column[passes] for name, column in table.items()}

@@ -28,7 +28,8 @@ SPLINE_STEPS = 16
 
 def write_shapes(path: Path, shapes: Iterable[Shape]) -> None:
     """Write a zip file of ROIs. The shapes' names must differ."""
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    # ROIs are so small that compressing each would save little, and take longer than all the rest.
+    with zipfile.ZipFile(path, "w") as archive:
         for shape in shapes:
             roi = _make_polyline(*shape.lines) if shape.lines else _make_area(shape.polygons)
             roi.name = shape.name
@@ -83,6 +84,8 @@ def read_shapes(path: Path) -> list[Shape]:
             if extension.lower() == ".roi" and not name.startswith("._"):
                 with archive.open(entry) as file:
                     shapes.append(_read_shape(file.read(MAX_ROI_BYTES), name))
+        if any(entry.lower().endswith(".geojson") for entry in archive.namelist()):
+            raise InputError("it holds GeoJSON, so unpack it first")
         if archive.namelist() and not shapes:
             raise InputError("it holds no ImageJ ROIs")
     return shapes

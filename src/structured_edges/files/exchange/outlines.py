@@ -87,20 +87,25 @@ def fill_polygon(rings: Polygon, top: int, left: int, shape: tuple[int, int]) ->
     As in ImageJ, a centre exactly on a right or lower edge is inside, and one on a left or upper edge is not. So
     polygons that share an edge share no pixel, and leave none out.
     """
-    height, width = shape
-    # In these coordinates, the centres of the window's pixels are whole numbers.
-    starts = np.concatenate(rings) - (left + 0.5, top + 0.5)
-    ends = np.concatenate([part for ring in rings for part in (ring[1:], ring[:1])]) - (left + 0.5, top + 0.5)
-    first_rows = (np.floor(np.minimum(starts[:, 1], ends[:, 1])) + 1).clip(0, height).astype(int)
-    last_rows = (np.floor(np.maximum(starts[:, 1], ends[:, 1])) + 1).clip(0, height).astype(int)
+    marks = np.zeros(shape, bool)
+    for ring in rings:
+        _flip_right_of_edges(np.ascontiguousarray(ring, np.float64), top, left, marks)
+    return np.logical_xor.accumulate(marks, axis=1)
 
-    # List each crossing of an edge with a row of centres.
-    counts = last_rows - first_rows
-    edges = np.repeat(np.arange(len(counts)), counts)
-    rows = np.arange(len(edges)) - (np.cumsum(counts) - counts - first_rows)[edges]
-    (x, y), (dx, dy) = starts[edges].T, (ends - starts)[edges].T
-    columns = (np.floor(x + (rows - y) * dx / dy) + 1).clip(0, width).astype(int)
 
-    crossed = np.zeros((height, width + 1), bool)
-    np.logical_xor.at(crossed, (rows, columns), True)
-    return np.logical_xor.accumulate(crossed[:, :-1], axis=1)
+@kernel
+def _flip_right_of_edges(ring: np.ndarray, top: int, left: int, marks: np.ndarray) -> None:
+    """Wherever an edge crosses a row of centres, flip the first pixel to the right of it."""
+    height, width = marks.shape
+    for corner in range(len(ring)):
+        # In these coordinates, the centres of the window's pixels are whole numbers.
+        x = ring[corner - 1, 0] - (left + 0.5)
+        y = ring[corner - 1, 1] - (top + 0.5)
+        next_x = ring[corner, 0] - (left + 0.5)
+        next_y = ring[corner, 1] - (top + 0.5)
+        first_row = max(int(np.floor(min(y, next_y))) + 1, 0)
+        last_row = min(int(np.floor(max(y, next_y))) + 1, height)
+        for row in range(first_row, last_row):
+            column = max(int(np.floor(x + (row - y) * (next_x - x) / (next_y - y))) + 1, 0)
+            if column < width:
+                marks[row, column] = not marks[row, column]

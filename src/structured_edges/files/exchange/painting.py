@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count, product
+from itertools import count
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ def paint_shapes(shapes: Sequence[Shape], stack: Stack) -> Annotation:
     """
     shapes = [shape for shape in shapes if shape.polygons or shape.lines]
     indices = planes_to_indices(shapes, stack)
-    windows = [_find_window(shape, stack.shape) for shape in shapes]
+    windows = _find_windows(shapes, stack.shape)
     notes = {key: value for shape in shapes for key, value in shape.notes.items()}
     height, width = stack.shape[-2:]
     if notes.get("size", f"{width}x{height}") != f"{width}x{height}":
@@ -89,21 +89,32 @@ def _store(target: Array | None, index: Index, block: Window, values: np.ndarray
         target[(*index, *block.slices)] = values
 
 
-def _find_window(shape: Shape, image_shape: tuple[int, ...]) -> Window:
-    """Return the part of the image that a shape may cover."""
-    points = np.concatenate([*(ring for polygon in shape.polygons for ring in polygon), *shape.lines])
-    if not (np.abs(points) < MAX_COORDINATE).all() or not 0 < shape.line_width <= MAX_LINE_WIDTH:
-        raise InputError(f"The coordinates or the line width of {shape.name!r} are beyond those of any image.")
-    margin = shape.line_width / 2 + 1 if shape.lines else 0
-    left, top = np.floor(points.min(axis=0) - margin).astype(int).tolist()
-    right, bottom = np.ceil(points.max(axis=0) + margin).astype(int).tolist()
+def _find_windows(shapes: Sequence[Shape], image_shape: tuple[int, ...]) -> list[Window]:
+    """Return the part of the image that each shape may cover."""
+    if not shapes:
+        return []
+    parts = [[*(ring for polygon in shape.polygons for ring in polygon), *shape.lines] for shape in shapes]
+    points = np.concatenate([part for each in parts for part in each])
+    firsts = np.cumsum([0, *(sum(map(len, each)) for each in parts[:-1])])
+    line_widths = np.array([shape.line_width for shape in shapes], float)
+    margins = (line_widths / 2 + 1) * [bool(shape.lines) for shape in shapes]
+    starts = np.floor(np.minimum.reduceat(points, firsts) - margins[:, None])
+    stops = np.ceil(np.maximum.reduceat(points, firsts) + margins[:, None])
+
+    is_sane = (np.abs([starts, stops]) < MAX_COORDINATE).all(axis=(0, 2))
+    is_sane &= (line_widths > 0) & (line_widths <= MAX_LINE_WIDTH)
+    if not is_sane.all():
+        name = shapes[is_sane.argmin()].name
+        raise InputError(f"The coordinates or the line width of {name!r} are beyond those of any image.")
     height, width = image_shape[-2:]
-    if top >= height or left >= width or bottom <= 0 or right <= 0:
+    is_outside = ((starts >= (width, height)) | (stops <= 0)).any(axis=1)
+    if is_outside.any():
         raise InputError(
-            f"{shape.name!r} lies outside the image, which has {width}x{height} pixels: "
+            f"{shapes[is_outside.argmax()].name!r} lies outside the image, which has {width}x{height} pixels: "
             "was it drawn on another image, or at another resolution?"
         )
-    return _intersect(Window(top, bottom, left, right), Window.whole(image_shape))
+    corners = np.hstack([np.maximum(starts, 0), np.minimum(stops, (width, height))]).astype(int)
+    return [Window(top, bottom, left, right) for left, top, right, bottom in corners.tolist()]
 
 
 def _intersect(a: Window, b: Window) -> Window:
@@ -111,10 +122,10 @@ def _intersect(a: Window, b: Window) -> Window:
 
 
 def _list_blocks(window: Window, image_shape: tuple[int, ...]) -> Iterator[Window]:
-    tops = range(window.top // BLOCK * BLOCK, window.bottom, BLOCK)
-    lefts = range(window.left // BLOCK * BLOCK, window.right, BLOCK)
-    for top, left in product(tops, lefts):
-        yield _intersect(Window(top, top + BLOCK, left, left + BLOCK), Window.whole(image_shape))
+    height, width = image_shape[-2:]
+    for top in range(window.top // BLOCK * BLOCK, window.bottom, BLOCK):
+        for left in range(window.left // BLOCK * BLOCK, window.right, BLOCK):
+            yield Window(top, min(top + BLOCK, height), left, min(left + BLOCK, width))
 
 
 def _measure_area(shape: Shape) -> float:

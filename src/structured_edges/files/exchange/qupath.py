@@ -17,11 +17,12 @@ LINE_DECIMALS = 3
 
 def write_shapes(path: Path, shapes: Iterable[Shape], object_type: str = "annotation") -> None:
     """Write a feature collection. QuPath can edit objects of type "annotation", and show many more of "detection"."""
+    encoder = json.JSONEncoder(separators=(",", ":"), check_circular=False)
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for number, shape in enumerate(shapes):
             file.write(",\n" if number else "\n")
-            file.write(json.dumps(_make_feature(shape, object_type), separators=(",", ":")))
+            file.write(encoder.encode(_make_feature(shape, object_type)))
         file.write("\n]}\n")
 
 
@@ -49,8 +50,15 @@ def _make_feature(shape: Shape, object_type: str) -> dict[str, Any]:
 
 def read_shapes(path: Path) -> list[Shape]:
     """Read the areas and lines of a file. A feature's class gives its role."""
-    features = _list_features(json.loads(path.read_bytes()))
+    features = _list_features(json.loads(path.read_bytes(), object_hook=_pack_geometry))
     return [_read_shape(feature, number) for number, feature in enumerate(features, 1)]
+
+
+def _pack_geometry(item: dict[str, Any]) -> dict[str, Any]:
+    """Turn a polygon's rings into arrays as soon as they are parsed. Millions of small lists are slow to keep."""
+    if item.get("type") == "Polygon" and "coordinates" in item:
+        item["coordinates"] = [np.array(ring, float) for ring in item["coordinates"]]
+    return item
 
 
 def _list_features(item: Any) -> Iterator[dict[str, Any]]:
@@ -105,11 +113,12 @@ def _read_geometry(geometry: dict[str, Any], name: str) -> tuple[list[Polygon], 
         return [each for polygons, _ in members for each in polygons], [each for _, lines in members for each in lines]
     parts = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
     if kind.endswith("Polygon"):
-        return [[_read_points(ring) for ring in polygon if ring] for polygon in parts if any(polygon)], []
+        polygons = ([_read_points(ring) for ring in polygon if len(ring)] for polygon in parts)
+        return [polygon for polygon in polygons if polygon], []
     if kind.endswith("LineString"):
         return [], [_read_points(line) for line in parts if line]
     raise InputError(f"{name!r} ({kind}) is neither an area nor a line, so delete it")
 
 
-def _read_points(positions: list[list[float]]) -> np.ndarray:
-    return np.array(positions, float)[:, :2]
+def _read_points(positions: list[list[float]] | np.ndarray) -> np.ndarray:
+    return np.asarray(positions, float)[:, :2]

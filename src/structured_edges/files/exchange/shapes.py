@@ -22,7 +22,11 @@ class Role(Enum):
     @classmethod
     def from_name(cls, name: str) -> "Role | None":
         """Return the role whose word a name starts with, in any case."""
-        return next((role for role in cls if name.lower().startswith(role.value.lower())), None)
+        name = name.lower()
+        return next((role for word, role in ROLE_WORDS.items() if name.startswith(word)), None)
+
+
+ROLE_WORDS = {role.value.lower(): role for role in Role}
 
 
 @dataclass(frozen=True, kw_only=True)

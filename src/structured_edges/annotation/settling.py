@@ -24,6 +24,10 @@ MOST_BLANK = 0.01
 """The share of an image that may be unpainted and yet no part of a line, when 0 is said to be lines."""
 
 
+class UnfitLabels(InputError):
+    """Labels have 0 in places where their meaning does not expect it. A poor segmentation can look like that too."""
+
+
 def settle_labels(
     label_images: Sequence[Array], meanings: Sequence[Meaning], masks: Sequence[Array | None]
 ) -> list[Array]:
@@ -131,7 +135,7 @@ def _settle_background(labels: Array, meaning: Meaning, survey: Survey) -> Array
             f"In this mask {value} surrounds 0, so either could be the background: give background_label={value} "
             "if the objects are black, or background_label=0 if the background is."
         )
-    raise InputError(
+    raise UnfitLabels(
         f"The value {value} surrounds the objects like a background, and there are areas of 0 as well: give "
         f"background_label={value} if both are background, or background_label=0 if {value} is an object."
     )
@@ -170,11 +174,11 @@ def _settle_lines(labels: Array, survey: Survey, is_mosaic: bool) -> Array:
     elif _zero_is_lines(survey.samples):
         return labels
     elif len(values) == 2 and _is_thin(first.labels != 0):
-        raise InputError(
+        raise UnfitLabels(
             "With unpainted='boundary' the lines between regions are 0, but in this mask they seem to be "
             f"{int(values[1])}: invert it, or use unpainted='background' if the painted pixels are the objects."
         )
-    raise InputError(
+    raise UnfitLabels(
         "With unpainted='boundary' only the lines between regions are unpainted, but these labels leave wide areas: "
         "use 'background' if every object is painted, or 'unlabelled' if only some are."
     )

@@ -69,6 +69,19 @@ class Reference:
     def read_labels(self, index: Index) -> list[np.ndarray]:
         return [as_integer_labels(np.asarray(labels[index])) for labels in self.label_images]
 
+    def interpret_found(self, index: Index, found: np.ndarray) -> Meaning:
+        """Return the meaning of a label image that is scored.
+
+        Its labels are all objects, unless it is a copy of the annotation and has the very same strokes.
+        """
+        meaning = self.meaning
+        strokes = []
+        for label in (meaning.background_label, meaning.boundary_label):
+            annotations = self.read_labels(index) if label else []
+            is_copy = any(np.array_equal(found == label, each == label) for each in annotations)
+            strokes.append(label if is_copy else None)
+        return Meaning(meaning.unpainted, *strokes)
+
     def read_mask(self, index: Index) -> np.ndarray | None:
         return None if self.mask is None else np.asarray(self.mask[index]) != 0
 
@@ -117,17 +130,20 @@ class ImageEvaluation:
             return scores
 
         edges, found = self.predictions.predict(index, workers)
+        meaning = None if found is None else self.reference.interpret_found(index, found)
         regions = None
         for z, slice_truths in truths.items():
             inside = self.reference.read_mask((*index, *z))
-            if found is not None and (edges is None or not self.volume):
-                meaning = Meaning(self.reference.meaning.unpainted)
-                regions = workers.call("Reading objects", partial(find_regions, found[z], meaning, inside)).regions
-            slice_edges = edges[z] if edges is not None else mark_borders(np.asarray(regions))
+            if found is not None and meaning is not None and (edges is None or not self.volume):
+                read_found = workers.call("Reading objects", partial(find_regions, found[z], meaning, inside))
+                regions = read_found.regions
+            slice_edges = edges[z] if edges is not None else mark_borders(read_found.regions) | read_found.lines
             matcher = workers.call("Scoring", partial(BoundaryMatcher, slice_truths, self.tolerance, workers, inside))
             name = self.name + (str([*index, *z]) if index or z else "")
             scores.slices.append(SliceCounts(name, matcher.counts(slice_edges, self.thresholds, workers)))
-        if found is not None:
+        if found is not None and meaning is not None:
+            for label in filter(None, (meaning.background_label, meaning.boundary_label)):
+                found = found * (found != label)
             scores.objects.extend(workers.call("Scoring objects", partial(self._match, index, found, regions, truths)))
         return scores
 

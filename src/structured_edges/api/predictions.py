@@ -7,7 +7,7 @@ import numpy as np
 
 from ..annotation.label_images import as_integer_labels, as_label_array, is_segmentation
 from ..annotation.meaning import Meaning
-from ..annotation.settling import settle_labels
+from ..annotation.settling import UnfitLabels, settle_labels
 from ..detection.pipeline import thin_edges
 from ..errors import InputError
 from ..forest.model import Forest
@@ -86,10 +86,10 @@ def replace_objects(predictions: Predictions, objects: Image | Array, meaning: M
     for each in meanings:
         try:
             (labels,) = settle_labels([labels], [each], [mask])
+        except UnfitLabels:
+            continue  # a poor result is scored as it is
         except InputError as error:
-            # Wide gaps where the annotation has only lines make a poor result, which is to be scored.
-            if meaning.unpainted != "boundary":
-                raise InputError(f"The objects to score: {error}") from None
+            raise InputError(f"The objects to score: {error}") from None
 
     def predict(index: Index, workers: Workers) -> Prediction:
         return Prediction(predictions.predict(index, workers).edges, as_integer_labels(np.asarray(labels[index])))

@@ -30,9 +30,11 @@ def _checked(name: str, value: Any, default: Any, limits: Any) -> Any:
     if isinstance(default, tuple):
         if not isinstance(value, tuple | list) or len(value) > MAX_CHANNELS:
             raise InputError(f"{name} must be a list of at most {MAX_CHANNELS} items, not {value!r}.")
-        if limits is str:
-            return tuple(map(str, value))
-        return tuple(_checked(name, item, limits[0], limits) for item in value)
+        return tuple(_checked(name, item, "" if limits is str else limits[0], limits) for item in value)
+    if limits is str:
+        if not isinstance(value, str):
+            raise InputError(f"{name} must be text, not {value!r}.")
+        return str(value)
     if isinstance(limits, list):
         if not isinstance(value, Hashable) or value not in limits:
             raise InputError(f"{name} must be one of {', '.join(map(repr, limits))}, not {value!r}.")

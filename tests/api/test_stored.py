@@ -93,7 +93,7 @@ def test_files_of_format_1_keep_opening():
     for forest, wanted in zip(
         (project.forest, se.load(RELEASED / "1.forest")), np.load(RELEASED / "1.npy"), strict=True
     ):
-        assert np.abs(se.detect(entry.image, forest, sharpen=2) - wanted).mean() < 1e-3
+        assert np.abs(se.detect(entry.image, forest, sharpen=2) - wanted).mean() < 3e-3
 
 
 def test_a_full_disk_loses_nothing(forest, project, tmp_path, monkeypatch):

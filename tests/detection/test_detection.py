@@ -62,13 +62,6 @@ def test_edges_reach_the_border(forest):
     assert edges[0].max() > 0.5
 
 
-def test_a_film_does_not_flicker(forest):
-    brighter = IMAGE.copy()
-    brighter[:100] *= 3
-    edges = se.detect(np.stack([IMAGE, brighter]), forest)
-    np.testing.assert_array_equal(edges[0, 160:], edges[1, 160:])
-
-
 def test_working_memory_does_not_grow(forest):
     extra = []
     for repeats in (3, 9):

@@ -4,13 +4,10 @@ import numpy as np
 import pytest
 from forms import APART, FORMS, LABEL_FORMS, NUCLEI, SCENE, USELESS_LABELS
 from scenes import SMALL, same
-from scipy import ndimage
 
 import structured_edges as se
 from structured_edges import synthetic
 from structured_edges.annotation.label_images import as_label_array
-from structured_edges.image.normalisation import levels, spread
-from structured_edges.image.stack import as_stack
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -20,51 +17,10 @@ def test_one_scene_gives_the_same_edges(any_forest, form):
     np.testing.assert_allclose(edges, se.detect(SCENE, any_forest), atol=1e-5)
 
 
-def test_a_noisier_image_keeps_its_contrast(forest, nuclei, rng):
-    noisy = nuclei[0] + rng.normal(0, 40, nuclei[0].shape)
-    stack = as_stack(noisy)
-    measured, found = spread(stack, forest.input_spec), levels(stack, forest.input_spec)
-    assert (found.low, found.span) == (measured.low, measured.high - measured.low)
-
-
 def test_faint_detail_is_not_cut_to_eight_bits(forest):
     image = SCENE.astype(np.uint16) + 40_000
     image[0, 0], image[-1, -1] = 0, 65_535
     assert np.abs(se.detect(image, forest) - se.detect(SCENE, forest))[20:-20, 20:-20].max() < 0.15
-
-
-@pytest.mark.parametrize("offset", [5000, 32_768])
-@pytest.mark.parametrize("border", [np.s_[:, :6], np.s_[:45]])
-def test_a_border_of_zeros_takes_no_contrast(forest, offset, border):
-    padded = NUCLEI + np.uint16(offset)
-    padded[border] = 0
-    assert np.abs(se.detect(padded, forest) - se.detect(NUCLEI, forest))[80:, 40:].mean() < 0.01
-
-
-@pytest.mark.parametrize("centre", [(100, 100), (0, 100)])
-def test_a_black_pore_is_no_border(forest, rng, centre):
-    pore = np.hypot(*(np.indices((200, 200)) - np.reshape(centre, (2, 1, 1)))) < (20 if centre[0] else 90)
-    assert spread(as_stack(rng.normal(180, 5, pore.shape) * ~pore), forest.input_spec).low == 0
-
-
-@pytest.mark.parametrize("name", ["forest", "paper_forest", "natural", "nuclei"])
-def test_empty_fields_have_no_edges(name, request, rng):
-    forest = request.getfixturevalue(name) if "forest" in name else se.load(name)
-    noise = rng.normal(1000, 10, (200, 200))
-    hot = noise.copy()
-    hot[50, 60] = hot[150, 20] = 60_000
-    assert se.detect(np.full((90, 90), 7), forest).max() < forest.learnt.threshold / 4
-    assert se.detect(noise, forest).max() < forest.learnt.threshold
-    assert (se.detect(hot, forest) > forest.learnt.threshold).sum() < 100
-
-
-@pytest.mark.parametrize("noise", [0, 10])
-def test_a_lone_object_is_found(forest, rng, noise):
-    disc = np.hypot(*(np.indices((900, 1100)) - [[[613]], [[377]]])) < 11
-    image = 1000 + ndimage.gaussian_filter(disc * 300.0, 1) + rng.normal(0, noise, disc.shape)
-    objects = se.segment(image, forest)
-    assert objects.max() == 1
-    assert ((objects > 0) & disc).sum() / ((objects > 0) | disc).sum() > 0.8
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])

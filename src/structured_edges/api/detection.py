@@ -11,7 +11,6 @@ from ..image.arrays import Array, as_array, is_lazy
 from ..image.axes import NONE, ChannelAxis
 from ..image.image import Image
 from ..image.input_spec import match_channels
-from ..image.normalisation import levels
 from ..image.spacing import PixelSize, compute_zoom
 from ..image.stack import Channels, Stack, as_stack
 from ..runtime.workers import Progress, Workers
@@ -31,7 +30,7 @@ def plan_detection(
     nms: bool = False,
     foreground: bool = False,
 ) -> tuple[Detection, Stack]:
-    """Check the options and measure the image's brightness. Return the job, and the stack that it works on."""
+    """Check the options against the image. Return the job, and the stack that it works on."""
     settings = forest.settings.overruled(multiscale=multiscale, sharpen=sharpen)
     stack = as_stack(image, channel_axis, channels, pixel_size, forest.input_spec.channels)
     stack = match_channels(stack, forest.input_spec)
@@ -39,7 +38,7 @@ def plan_detection(
         stack.require_volume()
     zoom_z, zoom_y, zoom_x = compute_zoom(stack.pixel_size, forest.learnt.pixel_size, volume)
     detector = Detector(forest, (zoom_y, zoom_x), settings.multiscale, settings.sharpen, bool(nms), foreground)
-    detection = Detection(detector, levels(stack, forest.input_spec), stack.shape, zoom_z if volume else None)
+    detection = Detection(detector, stack.shape, zoom_z if volume else None)
     return detection, stack
 
 
@@ -48,7 +47,7 @@ def _run(job: Job, stack: Stack, region: Sequence[slice] | None, workers: Worker
     if region is None and is_lazy(stack.data):
         from ..detection.lazy import build_lazy_result  # dask is slow to import
 
-        layers = build_lazy_result(job, stack.data, job)
+        layers = build_lazy_result(job, stack, workers)
     else:
         layers = compute_box(job, stack, stack.box_of(region), workers)
     return stack.restore(layers[-1])

@@ -1,10 +1,11 @@
 """A job as a dask graph. Each chunk of the result reads its own box of the input, with a halo."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, pairwise, product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
@@ -12,10 +13,13 @@ from dask.base import tokenize
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, Task, TaskRef
 
-from ..image.arrays import Array
-from ..image.windows import Box, box_shape
+from ..image.arrays import Array, Index
+from ..image.normalisation import Levels, measure_levels
+from ..image.sampling import take_overview
+from ..image.stack import Stack
+from ..image.windows import Box, box_shape, box_start
 from ..runtime.workers import Workers
-from .pipeline import Job
+from .pipeline import Detection, Job
 
 SIDES = {2: (1024, 1024), 3: (128, 256, 256)}
 """The chunks of a result, for jobs on slices and on volumes."""
@@ -23,55 +27,106 @@ FEWEST_PIXELS = 1 << 18
 """Small slices share a chunk until it has this many pixels."""
 
 
+class _Overlap(NamedTuple):
+    """Along one axis, the part of an input block that a chunk reads."""
+
+    block: int
+    taken: slice
+    """Within that block."""
+    placed: slice
+    """Within the pixels that the chunk holds."""
+
+
+class _Span(NamedTuple):
+    """Along one axis, the range of a chunk of the result, and the longer range that it reads."""
+
+    wanted: slice
+    held: slice
+    overlaps: list[_Overlap]
+
+
 @dataclass(frozen=True)
 class _Chunk:
-    """Where one chunk's input lies: for each input block, what to take from it and where that goes."""
+    """The task that computes one chunk of the result."""
 
     wanted: Box
     held: Box
     pieces: list[tuple[Box, Box]]
+    """For each input block, what to take from it and where that goes."""
 
-    def __call__(self, job: Job, *blocks: np.ndarray) -> np.ndarray:
+    def __call__(self, job: Job, levels: dict[Index, Levels] | None, *blocks: np.ndarray) -> np.ndarray:
         pixels = np.empty(box_shape(self.held), blocks[0].dtype)
-        for block, (taken, place) in zip(blocks, self.pieces, strict=True):
-            pixels[place] = block[taken]
+        for block, (taken, placed) in zip(blocks, self.pieces, strict=True):
+            pixels[placed] = block[taken]
+        if isinstance(job, Detection) and levels is not None:
+            job = replace(job, levels=levels)
         # dask already runs one task a core.
         return job(pixels, self.held[:-1], self.wanted[:-1], Workers.of_thread())
 
 
-def _axis(blocks: tuple[int, ...], side: int, halo: int) -> list[tuple[slice, slice, list[tuple[int, slice, slice]]]]:
-    """Plan one axis. Each chunk has its range, the range that it reads, and what it takes from which input block."""
-    edges, plans = [0, *accumulate(blocks)], []
+def _plan_axis(blocks: tuple[int, ...], side: int, halo: int) -> list[_Span]:
+    """Cut an axis, whose input blocks have these lengths, into chunks of this side."""
+    edges = [0, *accumulate(blocks)]
+    spans = []
     for start, stop in pairwise([*range(0, edges[-1], side), edges[-1]]):
-        first, last, taken = max(start - halo, 0), min(stop + halo, edges[-1]), []
+        first, last = max(start - halo, 0), min(stop + halo, edges[-1])
+        overlaps = []
         for block in range(bisect_right(edges, first) - 1, bisect_right(edges, last - 1)):
             low, high = max(first, edges[block]), min(last, edges[block + 1])
-            taken.append((block, slice(low - edges[block], high - edges[block]), slice(low - first, high - first)))
-        plans.append((slice(start, stop), slice(first, last), taken))
-    return plans
+            taken = slice(low - edges[block], high - edges[block])
+            overlaps.append(_Overlap(block, taken, slice(low - first, high - first)))
+        spans.append(_Span(slice(start, stop), slice(first, last), overlaps))
+    return spans
 
 
-def build_lazy_result(job: Job, data: Array, identity: object) -> Array:
-    """Return the lazy (layer, ..., y, x) result of `job` on a dask array (..., y, x, channel).
+def _measure_block(job: Detection, start: Index, overviews: np.ndarray) -> dict[Index, Levels]:
+    """Return the levels of some slices or volumes, of which the first has the index `start`."""
+    shape = job.shape[len(start) :]
+    input_spec = job.detector.forest.input_spec
+    return {
+        tuple(map(sum, zip(start, index, strict=True))): measure_levels(overviews[index], shape, input_spec)
+        for index in np.ndindex(overviews.shape[: len(start)])
+    }
 
-    `job` is one node of the graph, so a cluster sends it, and the forest in it, to each worker once.
+
+def build_lazy_result(job: Job, stack: Stack, workers: Workers) -> Array:
+    """Return the lazy (layer, ..., y, x) result of `job` on a lazy stack.
+
+    `job` is one node of the graph, so a cluster sends it, and the forest in it, to each worker once. The levels of a
+    single slice or volume are measured now. Those of a series are tasks, so only the frames in use are ever read.
     """
-    sides = [1] * (data.ndim - 1 - len(job.halo)) + [*SIDES[len(job.halo)], data.shape[-1]]
-    if len(job.halo) == 2 and data.ndim > 3:
-        sides[-4] = max(1, min(data.chunksize[-4], FEWEST_PIXELS // prod(data.shape[-3:-1])))
-    halos = [0] * (data.ndim - 1 - len(job.halo)) + [*job.halo, 0]
-    axes = [_axis(*each) for each in zip(data.chunks, sides, halos, strict=True)]
-    token = tokenize(data.name, identity)
-    name, shared = f"structured-edges-{token}", f"structured-edges-job-{token}"
+    data = stack.data
+    spatial = len(job.halo)
+    leading = len(stack.shape) - spatial
+    sides = [*[1] * leading, *SIDES[spatial], stack.channels]
+    if spatial == 2 and leading:
+        sides[leading - 1] = max(1, min(data.chunksize[leading - 1], FEWEST_PIXELS // prod(stack.shape[-2:])))
+    halos = [*[0] * leading, *job.halo, 0]
+    axes = [_plan_axis(*each) for each in zip(data.chunks, sides, halos, strict=True)]
+    chunks = [tuple(span.wanted.stop - span.wanted.start for span in axis) for axis in axes[:-1]]
+
+    overviews = None
+    if isinstance(job, Detection):
+        if prod(stack.shape[:leading]) == 1:
+            job = job.measure_levels(stack, stack.box, workers)
+        else:
+            overviews = take_overview(data, spatial == 3).rechunk((*chunks[:leading], *[-1] * (spatial + 1)))
+
+    name = f"structured-edges-{tokenize(data.name, job)}"
+    shared = f"job-of-{name}"
     graph: dict[Any, Any] = {shared: DataNode(shared, job)}
     for index in np.ndindex(*map(len, axes)):
-        wanted, held, taken = zip(*(axis[i] for axis, i in zip(axes, index, strict=True)), strict=True)
-        touched = [tuple(zip(*each, strict=True)) for each in product(*taken)]
-        key = (name, 0, *index[:-1])
+        wanted, held, overlaps = zip(*(axis[i] for axis, i in zip(axes, index, strict=True)), strict=True)
+        levels = None
+        if overviews is not None:
+            levels = TaskRef(key := (f"levels-of-{name}", *index[:leading]))
+            overview = TaskRef((overviews.name, *index[:leading], *[0] * (spatial + 1)))
+            measure = partial(_measure_block, start=tuple(box_start(wanted[:leading])))
+            graph[key] = Task(key, measure, job=TaskRef(shared), overviews=overview)
+        touched = [tuple(zip(*each, strict=True)) for each in product(*overlaps)]
+        chunk = _Chunk(wanted, held, [(taken, placed) for _, taken, placed in touched])
         blocks = (TaskRef((data.name, *block)) for block, _, _ in touched)
-        graph[key] = Task(
-            key, _Chunk(wanted, held, [(part, place) for _, part, place in touched]), TaskRef(shared), *blocks
-        )
-    chunks = ((job.layers,), *(tuple(wanted.stop - wanted.start for wanted, _, _ in axis) for axis in axes[:-1]))
-    layered = HighLevelGraph.from_collections(name, graph, dependencies=[data])
-    return dask.array.Array(layered, name, chunks, meta=np.empty((0,) * len(chunks), np.float32))
+        key = (name, 0, *index[:-1])
+        graph[key] = Task(key, chunk, TaskRef(shared), levels, *blocks)
+    layered = HighLevelGraph.from_collections(name, graph, [data] if overviews is None else [data, overviews])
+    return dask.array.Array(layered, name, ((job.layers,), *chunks), meta=np.empty((0,) * data.ndim, np.float32))

@@ -1,7 +1,8 @@
 """A stack, or a box of one, a tile a thread. Arrays in memory and the chunks of lazy ones both come through here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from math import ceil, prod
 from typing import Protocol
@@ -12,6 +13,7 @@ from ..image.arrays import Index, is_lazy
 from ..image.normalisation import Levels
 from ..image.pixels import SliceReader
 from ..image.stack import Stack
+from ..image.stack_levels import measure_levels_at
 from ..image.windows import Box, Window, box_shape, grow_box, pad_by_reflection
 from ..runtime.workers import Workers
 from . import thinning
@@ -38,6 +40,8 @@ class Job(Protocol):
 
 def compute_box(job: Job, stack: Stack, box: Box, workers: Workers) -> np.ndarray:
     """Compute a box of a stack now, reading no more of it than that needs."""
+    if isinstance(job, Detection):
+        job = job.measure_levels(stack, box, workers)
     held = grow_box(box, job.halo, stack.shape)
     pixels = stack.data[held]
     if is_lazy(pixels):
@@ -57,9 +61,12 @@ def _each_tile(
 ) -> None:
     """Call `work` with a slice's index among those held, a window of it, and the place of that in the result."""
     whole = Window.of(wanted)
-    (height, width), leading = whole.shape, [range(axis.start, axis.stop) for axis in wanted[:-2]]
-    rows, columns, slices = ceil(height / tile[0]), ceil(width / tile[1]), prod(map(len, leading))
-    while (n := slices * rows * columns) % workers.threads and n < 4 * workers.threads:
+    height, width = whole.shape
+    leading = [range(axis.start, axis.stop) for axis in wanted[:-2]]
+    slices = prod(map(len, leading))
+    rows, columns = ceil(height / tile[0]), ceil(width / tile[1])
+    # Cut a small job further, until all threads get as many tiles.
+    while (count := slices * rows * columns) % workers.threads and count < 4 * workers.threads:
         if height * width < 2 * rows * columns * SMALLEST_TILE:
             break
         rows, columns = (rows + 1, columns) if height / rows > width / columns else (rows, columns + 1)
@@ -77,9 +84,10 @@ class Detection:
     """The edges of a stack of this `shape`, slice by slice or, with `z_zoom`, in all three directions."""
 
     detector: Detector
-    levels: Levels
     shape: tuple[int, ...]
     z_zoom: float | None = None
+    levels: Mapping[Index, Levels] = field(default_factory=dict)
+    """Those of each slice or volume that has been measured. A box can be computed once its own are here."""
 
     @property
     def layers(self) -> int:
@@ -91,7 +99,16 @@ class Detection:
         return self.detector.zoom if self.z_zoom is None else (self.z_zoom, *self.detector.zoom)
 
     def __dask_tokenize__(self) -> tuple[object, ...]:
-        return self.detector.__dask_tokenize__(), tuple(self.levels), self.shape, self.z_zoom
+        """Identify the job. The levels follow from the data, which dask identifies by itself."""
+        return self.detector.__dask_tokenize__(), self.shape, self.z_zoom
+
+    def measure_levels(self, stack: Stack, box: Box, workers: Workers) -> "Detection":
+        """Return this job with the levels of the slices or volumes that a box touches."""
+        indices = product(*(range(axis.start, axis.stop) for axis in box[: -len(self.zoom)]))
+        missing = [index for index in indices if index not in self.levels]
+        measure = partial(measure_levels_at, stack, input_spec=self.detector.forest.input_spec)
+        measured = workers.map("Measuring brightness", measure, missing, brief=not is_lazy(stack.data))
+        return replace(self, levels={**self.levels, **dict(zip(missing, measured, strict=True))})
 
     @property
     def _directions(self) -> list[tuple[list[int], Detector]]:
@@ -105,41 +122,56 @@ class Detection:
 
     @property
     def halo(self) -> tuple[int, ...]:
-        return (max(detector.halo for _, detector in self._directions),) * (2 if self.z_zoom is None else 3)
+        return (max(detector.halo for _, detector in self._directions),) * len(self.zoom)
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
         if self.detector.nms and self.z_zoom is not None:  # the three directions are joined before they are thinned
             around = grow_box(wanted, Thinning.halo, self.shape)
             soft = replace(self, detector=replace(self.detector, nms=False))(pixels, held, around, workers)
             return Thinning()(soft[0, ..., None], around, wanted, workers)
+        job = self
+        if self.z_zoom is not None:
+            job, pixels = self._remove_shading(pixels, held)
         out = np.empty((self.layers, *box_shape(wanted)), np.float32)
-        for number, (order, detector) in enumerate(self._directions):
-            has, wants = (tuple(each[axis] for axis in order) for each in (held, wanted))
-            view = out.transpose(0, *(axis + 1 for axis in order))
-            self._add(detector, Stack(pixels.transpose(*order, -1)), has, wants, order, view, number, workers)
+        for direction in range(len(self._directions)):
+            job._add_direction(direction, pixels, held, wanted, out, workers)
         if self.z_zoom is not None:
             out /= 3
         return out
 
-    def _add(
-        self,
-        detector: Detector,
-        stack: Stack,
-        held: Box,
-        wanted: Box,
-        order: list[int],
-        out: np.ndarray,
-        number: int,
-        workers: Workers,
+    def _find_levels(self, index: Index, held: Box) -> Levels:
+        """Return the levels for an index among the slices that are held."""
+        leading = held[: -len(self.zoom)]
+        return self.levels[tuple(i + axis.start for i, axis in zip(index, leading, strict=False))]
+
+    def _remove_shading(self, pixels: np.ndarray, held: Box) -> tuple["Detection", np.ndarray]:
+        """Light volumes evenly, before they are cut into side views. Return the job for those pixels, and them."""
+        shadings = {index: self._find_levels(index, held).shading for index in np.ndindex(pixels.shape[:-3])}
+        if not any(shadings.values()):
+            return self, pixels
+        even = pixels.astype(np.result_type(pixels, np.float32))
+        for index, shading in shadings.items():
+            if shading is not None:
+                even[index] = shading.remove(pixels[index], Window.of(held), held[-3].start + index[-1])
+        return replace(self, levels={key: each._replace(shading=None) for key, each in self.levels.items()}), even
+
+    def _add_direction(
+        self, direction: int, pixels: np.ndarray, held: Box, wanted: Box, out: np.ndarray, workers: Workers
     ) -> None:
+        """Detect in the slices of one direction. The first fills `out`, and the others add to it."""
+        order, detector = self._directions[direction]
+        stack = Stack(pixels.transpose(*order, -1))
+        held, wanted = (tuple(box[axis] for axis in order) for box in (held, wanted))
+        out = out.transpose(0, *(axis + 1 for axis in order))
         shape = self.shape[order[-2]], self.shape[order[-1]]
 
         def work(index: Index, window: Window, place: Place) -> None:
-            source = SliceReader(stack, index, detector.forest.input_spec, self.levels, shape, Window.of(held))
-            maps = detector.detect(source, window)
-            out[place] = out[place] + maps if number else maps
+            levels = self._find_levels(index, held)
+            source = SliceReader(stack, index, detector.forest.input_spec, levels, shape, Window.of(held))
+            layers = detector.detect(source, window)
+            out[place] = out[place] + layers if direction else layers
 
-        stage = "Detecting edges" + ("" if self.z_zoom is None else f", direction {number + 1} of 3")
+        stage = "Detecting edges" + ("" if self.z_zoom is None else f", direction {direction + 1} of 3")
         _each_tile(held, wanted, detector.tile, work, stage, workers)
 
 

@@ -20,6 +20,11 @@ class Calibration(CheckedRecord):
     snap_to: str = setting("step", ["step", "dark line", "bright line"], "What the boundaries look like")
     snap_strength: float = setting(0.2, (0.0, 10.0), "Log-odds that each step of sharpening adds on them")
     snap_channel: int = setting(0, (0, 63), "The channel in which they show best")
+    lines_only: bool = setting(False, [False, True], "Whether the annotation was lines alone, without any object")
+    line_threshold: float | None = setting(None, (0.0, 1.0), "Ridges above this are traced; None takes threshold")
+    line_end_price: float = setting(4.5, (0.0, 100.0), "Pixels of clear line that a loose end must be worth")
+    line_score: float | None = setting(None, (0.0, 1.0), "F-measure of traced lines on held-out annotation")
+    annotation_digest: str = setting("", str, "Identifies the annotation of the project that it was trained on")
 
     def scale_min_size(self, zoom: tuple[float, ...]) -> int:
         """Return `min_size` in the pixels of a slice or volume that `zoom` brings to the training pixel size.

@@ -13,10 +13,10 @@ RECORDS = {"settings": Settings, "intake": InputSpec, "learnt": Calibration}
 """The keys of the file's header, each with the record that it holds."""
 ADDED_IN_VERSION_2: dict[str, tuple[str, ...]] = {
     "settings": (),
-    "intake": ("channel_names", "chosen_channels", "available_channels"),
-    "learnt": (),
+    "intake": ("channel_names", "chosen_channels", "available_channels", "coarse_contrast"),
+    "learnt": ("lines_only", "line_threshold", "line_end_price", "line_score", "annotation_digest"),
 }
-"""A forest of version 1 gets the defaults of these fields, which all say that nothing is known."""
+"""A forest of version 1 gets the defaults of these fields, which say that nothing is known, but see `_migrate`."""
 
 
 def write_records(*records: Any) -> dict[str, Any]:
@@ -34,5 +34,12 @@ def read_records(header: dict[str, Any]) -> tuple[Settings, InputSpec, Calibrati
         require(absent == (set(ADDED_IN_VERSION_2[key]) if version == 1 else set()), "settings")
         records.append(record(**header[key]))
     settings, input_spec, calibration = records
+    if version == 1:
+        input_spec = _migrate(input_spec)
     require(input_spec.is_consistent and calibration.snap_channel < input_spec.channels, "channels")
     return settings, input_spec, calibration
+
+
+def _migrate(input_spec: InputSpec) -> InputSpec:
+    """Estimate what version 1 did not measure. Between pixels a few apart, texture adds to the noise."""
+    return input_spec.changed(coarse_contrast=max(1.0, input_spec.contrast**2 / 100))

@@ -20,6 +20,7 @@ class InputSpec(CheckedRecord):
     rgb: bool = setting(False, [False, True], "Whether the channels, depth aside, are RGB and share their levels")
     depth_channel: int | None = setting(None, (0, MAX_CHANNELS - 1), "The channel that holds depth")
     contrast: float = setting(16.0, (1.0, 1000.0), "The range is never taken as less than this many times the noise")
+    coarse_contrast: float = setting(1.0, (1.0, 1000.0), "The same for noise between pixels that are a few apart")
     resting: float = setting(0.5, (0.0, 1.0), "Where in the range the median of an empty field belongs")
     channel_names: tuple[str, ...] = setting((), str, "The channels' names, if the training images had any")
     chosen_channels: tuple[int, ...] = setting(

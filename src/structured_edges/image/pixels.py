@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import InputError
 from ..runtime.compiling import f32, helper, kernel, u64
 from .arrays import Index
 from .filters import HALF, ONE, blur, plan_taps, resample
@@ -32,11 +33,20 @@ class SliceReader:
 
     @classmethod
     def of(cls, stack: Stack, index: Index, input_spec: InputSpec, levels: Levels) -> "SliceReader":
+        """Return a reader for a stack that holds the whole slice."""
         return cls(stack, index, input_spec, levels, stack.shape[-2:], Window.whole(stack.shape))
 
     def raw(self, window: Window) -> np.ndarray:
+        """Return (y, x, channel) as stored."""
         rows, columns = window.within(self.held)
         return self.stack.read(self.index, Window(rows.start, rows.stop, columns.start, columns.stop))
+
+    def evenly_lit(self, window: Window) -> np.ndarray:
+        """Return (y, x, channel) without any shading, in the units of the levels."""
+        shading = self.levels.shading
+        if shading is None:
+            return self.raw(window)
+        return shading.remove(self.raw(window), window, self.index[-1] if len(shading.shape) == 3 else 0)
 
     def missing(self, window: Window) -> np.ndarray | None:
         """Return where no channel has a finite value, or None for a dtype that always has."""
@@ -44,46 +54,56 @@ class SliceReader:
 
     def normalised(self, window: Window) -> np.ndarray:
         """Return (channel, y, x) for a window inside the image, with depth last. Only depth can be NaN."""
-        planes = self._scaled(window)
-        if (self.stack.data.dtype.kind == "f" or self.input_spec.depth_channel is not None) and np.isnan(planes).any():
+        planes = self._scale_to_levels(window)
+        may_have_holes = self.stack.data.dtype.kind == "f" or self.input_spec.depth_channel is not None
+        if may_have_holes and np.isnan(planes).any():
             around = window.grown(FILL_RADIUS).clipped(self.shape)
-            planes = _filled(self._scaled(around))[(..., *window.within(around))].copy()
-            middle = (self.levels.median - self.levels.low) / self.levels.span
+            planes = _fill_holes(self._scale_to_levels(around))[(..., *window.within(around))].copy()
+            middle = (self.levels.median - self.levels.low) / self._span
             for plane, channel in zip(planes, self.input_spec.colours, strict=False):
                 plane[np.isnan(plane)] = middle[channel]
         if self.input_spec.rgb:
             _to_luv(*planes[:3].reshape(3, -1))
         return planes
 
-    def _scaled(self, window: Window) -> np.ndarray:
-        raw, (low, span, median) = self.raw(window), self.levels
-        depth = self.input_spec.depth_channel
+    @property
+    def _span(self) -> np.ndarray:
+        """The levels' span, with 1 for a channel of one value, for which any span serves."""
+        return np.where(self.levels.span > 0, self.levels.span, 1)
+
+    def _scale_to_levels(self, window: Window) -> np.ndarray:
+        raw = self.evenly_lit(window)
+        low = self.levels.low
+        span = self._span
+        if (flat := self.levels.span == 0).any() and np.nan_to_num(
+            raw[..., flat] - self.levels.median[flat], posinf=0, neginf=0
+        ).any():
+            raise InputError(
+                "A very large slice is blank wherever its brightness is sampled, but not everywhere: "
+                "crop it to what it shows, or pass that slice by itself."
+            )
         planes = np.empty((raw.shape[-1], *raw.shape[:2]), np.float32)
-        if depth is not None:
+        if (depth := self.input_spec.depth_channel) is not None:
             # The logarithm makes depth free of its unit.
             with np.errstate(all="ignore"):
-                logarithm = DEPTH_GAIN * np.log(raw[..., depth] / median[depth])
+                logarithm = DEPTH_GAIN * np.log(raw[..., depth] / self.levels.median[depth])
             planes[-1] = np.where(np.isfinite(logarithm), logarithm, np.nan)
-            raw, low, span = (
-                raw[..., self.input_spec.colours],
-                low[self.input_spec.colours],
-                span[self.input_spec.colours],
-            )
-        if raw.dtype.itemsize > 2:
+            colours = self.input_spec.colours
+            raw, low, span = raw[..., colours], low[colours], span[colours]
+        if raw.dtype.itemsize > 2 and self.levels.shading is None:
+            # These values may not fit float32 until they are scaled.
             with np.errstate(over="ignore"):
-                raw, low, span = ((raw - low) / span).astype(np.float32), np.zeros_like(low), np.ones_like(span)
-        flat = np.require(raw, np.float32, ["C", "W"]).reshape(-1)
-        # In two parts, so that a large offset costs float32 none of its digits.
-        _scale(
-            flat,
-            np.column_stack([np.floor(low), low % 1]).astype(np.float32),
-            (1 / span).astype(np.float32),
-            planes.reshape(len(planes), -1),
-        )
+                raw = ((raw - low) / span).astype(np.float32)
+            low = np.zeros_like(low)
+            span = np.ones_like(span)
+        # The offset is given in two parts, so that a large one costs float32 none of its digits.
+        offset = np.column_stack([np.floor(low), low % 1]).astype(np.float32)
+        interleaved = np.require(raw, np.float32, ["C", "W"]).reshape(-1)
+        _scale(interleaved, offset, (1 / span).astype(np.float32), planes.reshape(len(planes), -1))
         return planes
 
     def working(self, window: Window, scale: Zoom) -> np.ndarray:
-        """Return a window of the normalised image enlarged by `scale` and mirrored at its borders."""
+        """Return a window of the normalised image after it is enlarged by `scale` and mirrored at its borders."""
         rows = plan_taps(window.top, window.bottom, scale[0], self.shape[0])
         columns = plan_taps(window.left, window.right, scale[1], self.shape[1])
         planes = self.normalised(Window(rows.start, rows.stop, columns.start, columns.stop))
@@ -94,7 +114,7 @@ class SliceReader:
         return out
 
 
-def _filled(planes: np.ndarray) -> np.ndarray:
+def _fill_holes(planes: np.ndarray) -> np.ndarray:
     """Replace NaN by the mean of the values within `FILL_RADIUS`, where there are any."""
     padded = np.pad(planes, [(0, 0), *[(FILL_RADIUS, FILL_RADIUS)] * 2], constant_values=np.nan)
     sums, weights = (blur(a.astype(np.float32), FILL_RADIUS) for a in (np.nan_to_num(padded), ~np.isnan(padded)))

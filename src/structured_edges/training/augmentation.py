@@ -44,10 +44,10 @@ class AugmentedCrop:
             angle = rng.uniform(-1, 1) * (np.pi if settings.turn == "free" else settings.jitter)
             zoom = np.exp(settings.jitter * rng.uniform(-1, 1))
             turn = zoom * turn @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
-        low, span, median = example.source.levels
+        own = example.source.levels
         gain, offset = np.exp(2 * settings.jitter * rng.uniform(-1, 1)), settings.jitter * rng.uniform(-0.25, 0.25)
         rest = example.source.input_spec.resting
-        levels = Levels(low + span * (rest * (1 - gain) + offset), span * gain, median)
+        levels = own._replace(low=own.low + own.span * (rest * (1 - gain) + offset), span=own.span * gain)
 
         scale = example.scale(settings)
         turned = ((hull + 0.5) * scale - 0.5) @ np.linalg.inv(turn).T

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import cv2
@@ -9,15 +10,18 @@ import numpy as np
 
 from ..annotation.annotated_image import AnnotatedImage
 from ..annotation.ground_truth import GroundTruth, interpret_labels, mark_outlines
-from ..annotation.label_images import as_label_array, with_background
+from ..annotation.label_images import as_label_array
+from ..annotation.line_masks import settle_line_masks
 from ..annotation.meaning import Meaning
+from ..annotation.settling import settle_labels
 from ..errors import InputError
 from ..image.arrays import Array, Index
 from ..image.input_spec import InputSpec
-from ..image.normalisation import learnt, levels, spread
+from ..image.normalisation import Spread, choose_levels, learn_brightness, measure_spread
 from ..image.pixels import SliceReader
 from ..image.spacing import compute_zoom
 from ..image.stack import Stack
+from ..image.stack_levels import measure_levels_at, read_overview
 from ..image.windows import Window, Zoom
 from ..runtime.workers import Workers
 from ..settings import Settings
@@ -92,35 +96,62 @@ def gather_examples(
     """
 
     def read(item: AnnotatedImage) -> list[_Block]:
-        mask = None if item.mask is None else as_label_array(item.mask, item.stack.shape, "mask")
-        indices = item.stack.indices()
-        return [block for index in indices for block in _blocks(item.annotators, mask, index, item.meaning, workers)]
+        return [
+            block
+            for index in item.stack.indices()
+            for block in _blocks(item.annotators, item.mask, index, item.meaning, workers)
+        ]
 
-    annotators = [as_label_array(each, item.stack.shape) for item in annotated for each in item.annotators]
-    plain = iter(with_background(annotators) if all(item.meaning.is_plain for item in annotated) else annotators)
-    annotated = [replace(item, annotators=[next(plain) for _ in item.annotators]) for item in annotated]
+    annotated = _settle_annotation(annotated)
     found = workers.map("Reading labels", read, annotated)
     used = [(item.stack, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
     if not any(truth.boundaries().any() for _, blocks in used for block in blocks for truth in block.truths):
         raise InputError("The labels show no boundary: paint at least one object, or draw along a boundary.")
-    measured = workers.map("Measuring brightness", lambda item: spread(item[0], input_spec), used)
-    input_spec = learnt(input_spec, measured, [_background(stack, blocks) for stack, blocks in used])
-    examples = []
-    for (stack, blocks), statistics in zip(used, measured, strict=True):
-        stack_levels = levels(stack, input_spec, statistics)
+    slices = [(stack, list(group)) for stack, blocks in used for _, group in groupby(blocks, lambda block: block.slice)]
+
+    def measure(item: tuple[Stack, list[_Block]]) -> Spread:
+        stack, blocks = item
+        spread, shading = measure_spread(read_overview(stack, blocks[0].slice), stack.shape[-2:], input_spec)
+        reader = SliceReader.of(stack, blocks[0].slice, input_spec, choose_levels(spread, shading, input_spec))
+        background = _measure_background(reader, blocks)
+        return spread if background is None else spread._replace(median=background)
+
+    def make_examples(item: tuple[Stack, list[_Block]]) -> list[Example]:
+        stack, blocks = item
+        index = blocks[0].slice
+        reader = SliceReader.of(stack, index, learnt, measure_levels_at(stack, index, learnt))
         zoom = compute_zoom(stack.pixel_size, pixel_size)[1:]
-        examples += [
-            Example(SliceReader.of(stack, index, input_spec, stack_levels), window, around, truths, zoom)
-            for index, window, around, truths in blocks
-        ]
-    return examples, input_spec
+        return [Example(reader, block.window, block.around, block.truths, zoom) for block in blocks]
+
+    learnt = learn_brightness(input_spec, workers.map("Measuring brightness", measure, slices))
+    return [example for each in workers.map("Measuring brightness", make_examples, slices) for example in each], learnt
 
 
-def _background(stack: Stack, blocks: list[_Block]) -> np.ndarray | None:
-    """Return each channel's median over some of an image's annotated background."""
-    for index, _, around, (truth, *_) in blocks:
-        if (marks := truth.background[::3, ::3]).any():
-            values = stack.read(index, around)[::3, ::3][marks].astype(float)
+def _settle_annotation(annotated: list[AnnotatedImage]) -> list[AnnotatedImage]:
+    """Return the images with integer labels in which 0 is what their meaning says, and with thin masks as lines."""
+    owners = [item for item in annotated for _ in item.annotators]
+    labels = [as_label_array(each, item.stack.shape) for item in annotated for each in item.annotators]
+    masks = [None if item.mask is None else as_label_array(item.mask, item.stack.shape, "mask") for item in owners]
+    labels = settle_labels(labels, [item.meaning for item in owners], masks)
+    plain = Meaning("background")
+    plain_labels = [each for each, item in zip(labels, owners, strict=True) if item.meaning == plain]
+    meaning_of_plain = settle_line_masks(plain_labels, plain) if plain_labels else plain
+
+    settled = []
+    first = 0
+    for item in annotated:
+        annotators = labels[first : first + len(item.annotators)]
+        meaning = meaning_of_plain if item.meaning == plain else item.meaning
+        settled.append(replace(item, annotators=annotators, meaning=meaning, mask=masks[first]))
+        first += len(annotators)
+    return settled
+
+
+def _measure_background(reader: SliceReader, blocks: list[_Block]) -> np.ndarray | None:
+    """Return each channel's median over some of a slice's annotated background."""
+    for block in blocks:
+        if (marks := block.truths[0].background[::3, ::3]).any():
+            values = reader.evenly_lit(block.around)[::3, ::3][marks].astype(float)
             if (finite := np.isfinite(values).all(axis=1)).any():
                 return np.median(values[finite], axis=0)
     return None

@@ -15,6 +15,7 @@ from ..training.pipeline import fit_forest, grow_forest
 from ..training.refining import LeafRefiner
 from . import rules
 from .holdout import Holdout
+from .lines import calibrate_lines
 from .objects import best_merge, smallest_object
 
 TOLERANCE = 2.3
@@ -62,7 +63,11 @@ def tune(
     )
     kind, channel = rules.boundary_look(examples, settings.scale)
     forest = trees.with_values(
-        snap_to=kind, snap_channel=channel, object_size=diameter, min_size=smallest_object(areas)
+        snap_to=kind,
+        snap_channel=channel,
+        object_size=diameter,
+        min_size=smallest_object(areas),
+        lines_only=not len(areas),
     )
     if not validated:
         return forest
@@ -77,6 +82,7 @@ def tune(
     if not forest.leaves.has_segments:
         forest = _best_sharpening(forest, holdout, votes, "sharpen" in fixed)
     forest = _scored(forest, holdout, votes, tolerance)
+    forest = calibrate_lines(forest, holdout, holdout.maps(forest, votes))
     if len(areas):
         forest = forest.with_values(merge=best_merge(forest, holdout, votes))
     return refiner.refined(forest, by_folds=False) if refiner and joint else forest

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def rng():
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(__file__).resolve().parents[2] / "shared/data"
+    folder = Path(os.environ.get("STRUCTURED_EDGES_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
     if not folder.is_dir():
-        pytest.skip("the public data sets are not beside the checkout")
+        pytest.skip("set STRUCTURED_EDGES_DATA to the folder of the public data sets")
     return folder

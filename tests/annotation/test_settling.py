@@ -143,6 +143,11 @@ def test_a_set_vouches_for_a_mask_that_is_nearly_full():
     np.testing.assert_array_equal(settle(NUCLEI > 0, NUCLEI > 0, full)[-1], full)
 
 
+def test_gaps_between_background_strokes_are_no_objects():
+    strokes = 1 * (NUCLEI == 0)
+    np.testing.assert_array_equal(*settle_labels([strokes], [se.Meaning("background", 1, 2)], [None]), strokes)
+
+
 def test_a_mosaic_has_no_background():
     np.testing.assert_array_equal(*settle(MOSAIC), MOSAIC)
     # In a set of mosaics, such as photographs, a large region is no background either.

@@ -13,7 +13,7 @@ class AnnotatedImage:
 
     stack: Stack
     annotators: list[Array]
-    """One label image for each person who annotated it."""
+    """One label image for each annotator."""
     meaning: Meaning
     mask: Array | None = None
     """Only pixels where this is true count."""

@@ -10,7 +10,7 @@ from .ground_truth import GroundTruth
 
 
 def read_berkeley_field(path: str | os.PathLike[str], field: str) -> list[np.ndarray]:
-    """Read each person's "Segmentation" or "Boundaries" from a BSDS ``.mat`` file."""
+    """Read each annotator's "Segmentation" or "Boundaries" from a BSDS ``.mat`` file."""
     from scipy.io import loadmat
 
     try:
@@ -20,6 +20,7 @@ def read_berkeley_field(path: str | os.PathLike[str], field: str) -> list[np.nda
 
 
 def read_berkeley_truths(path: str | os.PathLike[str], shape: tuple[int, ...]) -> list[GroundTruth]:
+    """Return each annotator's boundaries from a BSDS ``.mat`` file, for an image of this shape."""
     annotators = read_berkeley_field(path, "Boundaries")
     if any(lines.shape != shape for lines in annotators):
         raise InputError(f"{Path(path).name} is for an image of shape {annotators[0].shape}, not {shape}.")

@@ -20,7 +20,7 @@ PINHOLE = 16
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """What one person's labels say about each pixel of a slice."""
+    """What one annotator's labels say about each pixel of a slice."""
 
     regions: np.ndarray
     """Each connected object has its own number; background and unknown pixels are 0."""
@@ -127,7 +127,7 @@ def _skeletonize(strokes: np.ndarray) -> np.ndarray:
 
 
 def _compact(marks: np.ndarray) -> np.ndarray:
-    """Store a uniform image as one value. Hundreds of people's labels may be held at once."""
+    """Store a uniform image as one value. Hundreds of annotators' labels may be held at once."""
     return np.broadcast_to(marks.flat[0], marks.shape) if marks.all() or not marks.any() else marks
 
 

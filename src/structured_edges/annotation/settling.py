@@ -120,10 +120,10 @@ def _settle_background(labels: Array, meaning: Meaning, survey: Survey) -> Array
         # Among objects that were painted one by one, a matrix round inclusions can be one. A white canvas cannot.
         return labels
     if meaning.background_label is not None:
-        if meaning.background_label != value or not survey.is_mask:
+        # Naming the white of a mask makes its black the objects. Among strokes, 0 is only what nobody has painted.
+        if meaning.background_label != value or not survey.is_mask or meaning.boundary_label is not None:
             return labels
-        unused = min({1, 2, 3} - {value, meaning.boundary_label})
-        return _exchange(labels, value, unused)
+        return _exchange(labels, value, 2 if value == 1 else 1)
     if not survey.is_mask and all(each.zeros.sum() <= SPECK for each in survey.surrounded):
         return labels * (labels != value)
     if not survey.is_mask and all(_zero_is_one_object(each, value) for each in survey.surrounded):

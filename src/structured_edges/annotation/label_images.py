@@ -1,12 +1,9 @@
 """Label images as people have them, to plain whole numbers."""
 
-from collections import Counter
-
 import numpy as np
 
 from ..errors import InputError
 from ..image.arrays import Array, as_array, is_lazy
-from ..image.components import label_components
 
 SAMPLE_RADIUS = 1024
 """What a large image is like is judged within this many pixels of its middle."""
@@ -110,29 +107,3 @@ def _read_middle(image: Array) -> np.ndarray:
     *leading, y, x = (length // 2 for length in image.shape)
     window = (slice(max(0, centre - SAMPLE_RADIUS), centre + SAMPLE_RADIUS) for centre in (y, x))
     return np.asarray(image[(*leading, *window)])
-
-
-FEWEST_ISLANDS, LEAST_CANVAS, MOST_JUDGED = 5, 1 / 3, 32
-
-
-def with_background(images: list[Array]) -> list[Array]:
-    """Return fully painted label images with 0 as their background.
-
-    They have that already unless none has a 0, and in most of them one value holds the objects as islands. That is a
-    white canvas, or the background class of a tool that counts from 1.
-    """
-    if not all(_read_middle(labels).all() for labels in images):
-        return images
-    some = images[:: 1 + len(images) // MOST_JUDGED]
-    ((value, votes),) = Counter(_canvas(as_integer_labels(_read_middle(labels))) for labels in some).most_common(1)
-    return [labels * (labels != value) for labels in images] if value and votes > len(some) / 2 else images
-
-
-def _canvas(labels: np.ndarray) -> int:
-    """Return the commonest value if it holds the objects as islands, of up to three each on average. Else 0."""
-    values, counts = np.unique(labels, return_counts=True)
-    if counts.max() < LEAST_CANVAS * labels.size:
-        return 0
-    others = labels != (value := int(values[counts.argmax()]))
-    islands, objects = label_components(others).max(), label_components(labels * others).max()
-    return value if islands >= max(FEWEST_ISLANDS, objects / 3) else 0

@@ -45,3 +45,18 @@ def data():
     if not folder.is_dir():
         pytest.skip("set STRUCTURED_EDGES_DATA to the folder of the public data sets")
     return folder
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """Work in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def project(nuclei, forest):
+    image, labels = nuclei
+    complete = np.indices(labels.shape)[0] < 90
+    entry = se.Entry("ünï <b>", image[..., None], labels, se.Meaning("unlabelled"), complete, (0.5, 0.5))
+    return se.Project([entry], "quick", {"patches": 2000}, forest)

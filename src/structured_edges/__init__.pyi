@@ -1,7 +1,7 @@
 from .annotation.annotation import Annotation
 from .annotation.entries import Entry
 from .annotation.meaning import Meaning
-from .api.batch import process
+from .api.batch import Report, ReviewEntry, process, read_review
 from .api.detection import detect, nms, orientation
 from .api.evaluation import evaluate
 from .api.exchange import export_annotation, export_lines, export_objects, read_annotation
@@ -37,6 +37,8 @@ __all__ = [
     "Lines",
     "Meaning",
     "Project",
+    "Report",
+    "ReviewEntry",
     "Ridges",
     "Scores",
     "Settings",
@@ -58,6 +60,7 @@ __all__ = [
     "process",
     "read_annotation",
     "read_image",
+    "read_review",
     "segment",
     "trace",
     "train",

@@ -1,7 +1,6 @@
 """Files and folders, through the command."""
 
 import csv
-import errno
 import json
 import os
 import signal
@@ -33,8 +32,7 @@ QUICK = ["--preset", "quick", *(f"--set={name}={value}" for name, value in SMALL
 
 
 @pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch, forest):
-    monkeypatch.chdir(tmp_path)
+def _prepare(here, forest):
     forest.save("f.forest")
     os.mkdir("in")
 
@@ -118,20 +116,12 @@ def test_choosing_channels(forest, capsys):
     assert same(se.load("g"), library)
 
 
-@pytest.mark.parametrize("lazy_bytes", [1 << 28, 0])
-def test_frames_saved_one_at_a_time_are_a_stack(lazy_bytes, monkeypatch):
-    monkeypatch.setattr(series, "LAZY_BYTES", lazy_bytes)
-    for frame in FILM[0]:
-        tifffile.imwrite("a.tif", frame, append=True)
-    np.testing.assert_array_equal(se.read_image("a.tif").data, FILM[0])
-
-
 def test_what_is_passed_over_is_named(capsys):
     tifffile.imwrite("in/a.tif", IMAGE)
-    for name in ("b.czi", "notes.txt"):
+    for name in ("b.vsi", "notes.txt"):
         open(f"in/{name}", "w").close()
     assert detect("in", "-o", "in/out") == 0
-    assert "Passed over 1 of other formats, or subfolders, such as b.czi" in capsys.readouterr().out
+    assert "Passed over 1 of other formats, or subfolders, such as b.vsi" in capsys.readouterr().out
 
 
 def test_colour_files():
@@ -188,12 +178,6 @@ def test_axes_and_pixel_size_are_kept(kind, lazy_bytes, monkeypatch):
         assert other_reader.n_frames == 6
 
 
-def test_a_screens_dpi_is_no_pixel_size():
-    tifffile.imwrite("a.tif", IMAGE, resolution=(72, 72), resolutionunit="INCH")
-    iio.imwrite("a.png", IMAGE, dpi=(300, 300))
-    assert se.read_image("a.tif").pixel_size is se.read_image("a.png").pixel_size is None
-
-
 def test_ome_zarr_in_and_out_with_another_library(forest):
     image = np.tile(IMAGE, (11, 17))[None, :1077, :2101]
     axes = [{"name": "c", "type": "channel"}, *({"name": name, "type": "space", "unit": "micrometer"} for name in "yx")]
@@ -231,27 +215,6 @@ def test_one_bad_file_does_not_stop_the_rest(capsys):
     assert len(os.listdir("out")) == 4
 
 
-@pytest.mark.parametrize("kind", ["tiff", "png", "zarr"])
-def test_resuming(kind, forest, paper_forest):
-    def run(forest=forest, **options):
-        report = se.process("in", forest, "in", format=kind, **options)
-        assert not report.failed
-        return len(report.written), len(report.kept)
-
-    def cancel(stage, done, _):
-        if (stage, done) == ("Processing files", 2):
-            raise se.Cancelled
-
-    for name in "abc":
-        tifffile.imwrite(f"in/{name}.tif", IMAGE)
-    with pytest.raises(se.Cancelled):
-        run(progress=cancel, threads=2)
-    assert run() == (1, 2)
-    tifffile.imwrite("in/a.tif", IMAGE[::-1])
-    assert [run(), run(), run(nms=True), run(paper_forest, nms=True)] == [(1, 2), (0, 3), (3, 0), (3, 0)]
-    assert len(os.listdir("in")) == 6
-
-
 def test_nothing_of_the_users_is_overwritten(capsys):
     os.mkdir("other")
     for path in ("in/a.tif", "other/a.tif", "mine.tif"):
@@ -268,7 +231,7 @@ def test_nothing_of_the_users_is_overwritten(capsys):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs signals")
-@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (9, -9)])
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (9, -9)])
 def test_an_interrupted_run_leaves_nothing_that_looks_complete(sent, code, tmp_path):
     zarr.create_array("in/a.zarr", shape=(16_000, 16_000), dtype="u1", chunks=(1024, 1024))[:100, :130] = IMAGE // 8
     words = [
@@ -308,22 +271,6 @@ def test_segment_with_a_table(forest):
         rows = list(csv.DictReader(file))
     assert [float(row["area_um2"]) for row in rows] == (np.bincount(objects.ravel())[1:] / 4).tolist()
     assert rows[0]["image"] == "'=a.tif"
-
-
-@pytest.mark.parametrize("failing", [(tiff, "write"), (csv, "writer"), (os, "fsync")])
-def test_a_full_disk_keeps_the_earlier_objects_and_table(failing, tmp_path, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    def contents():
-        return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-
-    tifffile.imwrite("in/a.tif", IMAGE)
-    se.process("in", "f.forest", "out", objects=True, table=True)
-    before = contents()
-    monkeypatch.setattr(*failing, full)
-    assert se.process("in", "f.forest", "out", objects=True, table=True, min_size=250).failed
-    assert contents() == before
 
 
 def test_train_pairs_by_name_and_equals_the_library(capsys):

@@ -177,7 +177,7 @@ def export_annotation(
         declared = next((each for each in (image, labels) if isinstance(each, Image)), None)
         result = Image(_narrow(as_integer_labels(arranged)), stack.axes, declared.steps if declared else {})
         stamp = " ".join([STAMP, *(f"{key}={value}" for key, value in notes.items())])
-        write_image(path, result, stamp=stamp, progress=progress)
+        write_image(path, result, labels=True, stamp=stamp, progress=progress)
         return
 
     notes |= _note_size(stack)

@@ -2,6 +2,7 @@
 
 import os
 from functools import lru_cache
+from typing import TypeGuard
 
 from ..errors import InputError
 from ..forest.loading import load
@@ -12,6 +13,10 @@ ForestLike = Forest | str | os.PathLike[str]
 _load_bundled = lru_cache(len(BUNDLED))(load)
 
 
+def is_project_path(forest: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(forest, str | os.PathLike) and os.fspath(forest).lower().endswith(".project")
+
+
 def as_forest(forest: ForestLike) -> Forest:
     """Return the forest that an argument stands for."""
     if isinstance(forest, Forest):
@@ -20,8 +25,8 @@ def as_forest(forest: ForestLike) -> Forest:
         raise InputError(
             f"The forest must come from train or load, or be a file's path, not a {type(forest).__name__}."
         )
-    if os.fspath(forest).lower().endswith(".project"):
-        from .project import Project  # it imports all of training, which detection does not need
+    if is_project_path(forest):
+        from .project import Project  # it reads image files, which detection does not need
 
         if (kept := Project.load(forest).forest) is None:
             raise InputError(f"The project {os.fspath(forest)} has no forest yet: train one from it.")

@@ -28,9 +28,12 @@ class Reading:
     def _size(self) -> PixelSize:
         return None if str(self.pixel_size) == NONE else self.pixel_size  # type: ignore[return-value]
 
-    def read(self, path: Path, expected_channels: int | None = None) -> Image:
-        """Read a file, and settle its axes and pixel size. The caller passes `channels` on to the library."""
-        image = read_image(path)
+    def read(self, path: Path, expected_channels: int | None = None, series: int | str | None = None) -> Image:
+        """Read a file, and `settle` it."""
+        return self.settle(read_image(path, series=series), expected_channels)
+
+    def settle(self, image: Image, expected_channels: int | None = None) -> Image:
+        """Settle an image's axes and pixel size. The caller passes `channels` on to the library."""
         if self.pixel_size is not None:
             image = image.with_pixel_size(self._size)
         return settle_axes(image, self.channel_axis, expected_channels if self.channels is None else None)

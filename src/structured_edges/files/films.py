@@ -14,6 +14,8 @@ from ..image.image import Image
 from .series import reads_lazily
 
 NUMBER = re.compile(r"(\d+)")
+LARGEST_COUNT = 99_999
+"""A larger number in a name is a date or a time."""
 
 
 def check_frame_names(frames: list[Path]) -> None:
@@ -39,9 +41,27 @@ def check_frame_names(frames: list[Path]) -> None:
         )
 
 
+def check_for_gaps(frames: list[Path]) -> None:
+    """Refuse frames that are counted one by one with some left out, since all later times would be wrong."""
+    numbers = np.array([[float(digits) for digits in NUMBER.findall(frame.name)] for frame in frames])
+    varying = numbers[:, (numbers != numbers[0]).any(axis=0)]
+    if varying.shape[1] != 1 or varying.max() > LARGEST_COUNT:
+        return
+    counts = varying[:, 0]
+    steps = np.diff(counts)
+    is_next_hour = (counts[:-1] % 100 == 59) & (steps == 41)  # as from 0959 to 1000
+    gaps = np.flatnonzero((steps > 1) & ~is_next_hour)
+    if np.median(steps) == 1 and len(gaps):
+        raise InputError(
+            f"Frames are missing between {frames[gaps[0]].name} and {frames[gaps[0] + 1].name}: "
+            "add them, or number the rest without gaps."
+        )
+
+
 def read_film(frames: list[Path], read: Callable[[Path], Image], lazy: bool | None) -> Image:
     """Stack frames along a new time axis. They must agree in shape, type, axes, pixel size and channels."""
     check_frame_names(frames)
+    check_for_gaps(frames)
     first = read(frames[0])
     position = first.axes.find("T")
     if position >= 0 and first.data.shape[position] > 1:

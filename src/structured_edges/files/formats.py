@@ -132,16 +132,48 @@ def read_image(
     ('ZYX', (2.0, 0.25, 0.25))
     """
     path = _find_file(path)
-    number = _find_series(path, series)
+    found = describe_series(path)
+    number = find_series(path, found, series)
+    return read_series(path, number, found[number], labels, lazy)
+
+
+def read_series(path: Path, number: int, series: Series, labels: bool = False, lazy: bool | None = None) -> Image:
+    """Read one of the images that `describe_series` has found, without searching the file again."""
     if is_folder(path):
-        return read_film(_list_frames(path), partial(read_image, labels=labels), lazy)
+        return read_film(list(series.files), partial(read_image, labels=labels), lazy)
+    if format_of(path) == ZARR:
+        (path,) = series.files
+        number = 0
     module = _find_module(path)
     with naming_file(path):
         return module.read(path, number, labels, lazy)
 
 
-def _find_series(path: Path, series: int | str | None) -> int:
-    names = list_series(path)
+def read_pyramid(path: str | os.PathLike[str], series: int | str | None = None) -> list[Image]:
+    """Return an image and the coarser levels that its file holds, finest first. All are lazy if the format allows."""
+    path = _find_file(path)
+    found = describe_series(path)
+    number = find_series(path, found, series)
+    finest = read_series(path, number, found[number], lazy=True)
+    if format_of(path) not in (TIFF, ZARR):
+        return [finest]
+    with naming_file(path):
+        coarser = _find_module(path).read_coarser_levels(path, number)
+    return [finest, *(_place_level(finest, data) for data in coarser if data.ndim == finest.data.ndim)]
+
+
+def _place_level(finest: Image, data: Array) -> Image:
+    """Return a coarser level with the steps that make it cover the finest."""
+    factors = dict(zip(finest.axes, np.divide(finest.data.shape, data.shape).tolist(), strict=True))
+    steps, bare_steps = (
+        {axis: step * factors.get(axis, 1) for axis, step in each.items()} for each in (finest.steps, finest.bare_steps)
+    )
+    return replace(finest, data=data, steps=steps, bare_steps=bare_steps)
+
+
+def find_series(path: Path, found: list[Series], series: int | str | None) -> int:
+    """Return the number of the image that `series` chooses among those `found` in a file."""
+    names = [each.name for each in found]
     if series is None and len(names) == 1:
         return 0
     if isinstance(series, Integral) and 0 <= int(series) < len(names):
@@ -173,6 +205,7 @@ def write_image(
     path: str | os.PathLike[str],
     image: Image | Array,
     *,
+    labels: bool | None = None,
     stamp: str = "",
     threads: int | None = None,
     progress: Progress | None = None,
@@ -189,6 +222,9 @@ def write_image(
     image : Image or array
         A lazy one is computed and written part by part. `Image.with_result` gives a result its image's axes. The
         last two axes of a plain array are y and x.
+    labels : bool, optional
+        Whether OME-Zarr marks it as a label image. By default, if it has integers of 32 bits or more, as the result
+        of `segment` has.
     stamp : str, optional
         ASCII text to keep in the file, as the name of the software that made it.
     threads, progress
@@ -213,7 +249,7 @@ def write_image(
     path = Path(path).expanduser()
     workers = Workers(threads, progress)
     with write_atomically(path) as partial_path:
-        write_pixels(partial_path, path, image, stamp, workers)
+        write_pixels(partial_path, path, image, labels, stamp, workers)
 
 
 def check_writable(path: Path, axes: str, shape: tuple[int, ...]) -> None:
@@ -224,14 +260,18 @@ def check_writable(path: Path, axes: str, shape: tuple[int, ...]) -> None:
     _find_module(path).check_writable(axes, shape)
 
 
-def write_pixels(partial_path: Path, path: Path, image: Image | Array, stamp: str, workers: Workers) -> None:
+def write_pixels(
+    partial_path: Path, path: Path, image: Image | Array, labels: bool | None, stamp: str, workers: Workers
+) -> None:
     """Write an image to `partial_path`, in the format that the name of `path` asks for."""
     image = as_image(image)
     image = settle_axes(image, NONE if image.channel_axis is None else None)
+    if labels is None:
+        labels = image.data.dtype.kind in "iu" and image.data.dtype.itemsize >= 4
     if image.data.dtype == bool:
         image = replace(image, data=image.data.astype(np.uint8))
     check_writable(path, image.axes, image.data.shape)
-    _find_module(path).write(partial_path, path, image, stamp or SOFTWARE, workers)
+    _find_module(path).write(partial_path, path, image, labels, stamp or SOFTWARE, workers)
 
 
 def read_stamp(path: Path) -> str:

@@ -49,5 +49,13 @@ def image_name(path: Path) -> str:
     return path.stem[: -len(".ome")] if path.stem.lower().endswith(".ome") else path.stem
 
 
+def display_name(path: Path) -> str:
+    """Return what to call a file in a message: its name or, inside a zarr, the path from there."""
+    root = _find_zarr_root(path)
+    if root and format_of(path) == ZARR:
+        return path.absolute().relative_to(root.parent).as_posix()
+    return path.name or path.resolve().name
+
+
 def _find_zarr_root(path: Path) -> Path | None:
     return next((folder for folder in path.absolute().parents if folder.suffix.lower() == ".zarr"), None)

@@ -98,7 +98,7 @@ def check_writable(axes: str, shape: tuple[int, ...]) -> None:
         )
 
 
-def write(partial: Path, _path: Path, image: Image, stamp: str, workers: Workers) -> None:
+def write(partial: Path, _path: Path, image: Image, _labels: bool, stamp: str, workers: Workers) -> None:
     """Write a 16-bit PNG. Edge strength 1 becomes 65535."""
     data = image.data
     if is_lazy(data):

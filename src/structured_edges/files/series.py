@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import Cancelled, InputError
 from ..image.arrays import Array
+from .names import display_name
 
 LAZY_BYTES = 256 << 20
 """By default, larger images are read lazily."""
@@ -27,10 +28,10 @@ def reads_lazily(lazy: bool | None, size_in_bytes: int) -> bool:
     return size_in_bytes > LAZY_BYTES if lazy is None else lazy
 
 
-def refuse_lossy_labels() -> None:
+def refuse_lossy_labels(compression: str = "JPEG") -> None:
     raise InputError(
-        "JPEG compression changes values, so it cannot hold labels: save the original labels as PNG or TIFF, "
-        "or threshold this file"
+        f"{compression} compression can change values, so it cannot hold labels: save the original labels as PNG "
+        "or as TIFF without it, or threshold this file"
     )
 
 
@@ -43,7 +44,7 @@ def naming_file(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise InputError(f"{path.name} cannot be read: {reason}.") from error
+        raise InputError(f"{display_name(path)} cannot be read: {reason}.") from error
 
 
 class _Pixels:

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -17,6 +17,8 @@ from .atomic import clear_abandoned, write_atomically
 
 MOST_BYTES = 1 << 30
 MOST_JSON_BYTES = 16 << 20
+MOST_ARRAY_BYTES = MOST_BYTES - MOST_JSON_BYTES
+ARRAY_HEADER_BYTES = 256
 HEADER = "header.json"
 ARRAY_KINDS = "buif"
 
@@ -28,7 +30,7 @@ def write(
     text = encode_header({"format": f"structured-edges {kind}", "version": version, **header})
     if len(text) > MOST_JSON_BYTES:
         raise InputError(f"The {kind} is too large to save: its description is over {MOST_JSON_BYTES >> 20} MB.")
-    require_room(sum(array.nbytes + 256 for array in arrays.values()), kind)
+    require_room(count_bytes(arrays.values()), kind)
     for array in arrays.values():
         if array.dtype.kind not in ARRAY_KINDS:
             raise InputError(f"The {kind} cannot be saved: it holds an array of {array.dtype}, not of real numbers.")
@@ -42,9 +44,14 @@ def write(
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), buffer.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=3)
 
 
+def count_bytes(arrays: Iterable[Any]) -> int:
+    """Return the room that arrays take in an archive before compression. Lazy ones are not read."""
+    return sum(array.nbytes + ARRAY_HEADER_BYTES for array in arrays)
+
+
 def require_room(array_bytes: int, kind: str) -> None:
     """Refuse arrays that add up to more than an archive holds."""
-    if array_bytes > MOST_BYTES - MOST_JSON_BYTES:
+    if array_bytes > MOST_ARRAY_BYTES:
         raise InputError(f"The {kind} is too large to save: the limit is {MOST_BYTES >> 20} MB before compression.")
 
 
@@ -75,6 +82,8 @@ def opened(
             with zipfile.ZipFile(file) as archive:
                 contents = _read_contents(archive, kind, version)
             yield contents
+        except MemoryError:
+            raise
         except Exception as error:
             reason = str(error).rstrip(".") if isinstance(error, InputError) else "it is damaged or of another kind"
             raise InputError(f"{path.name} cannot be opened as a {kind}: {reason}.") from error

@@ -76,6 +76,15 @@ def read(path: Path, number: int, _labels: bool, lazy: bool | None) -> Image:
     return replace(image, data=image.data.compute()) if lazy is False else image
 
 
+def read_coarser_levels(path: Path, number: int) -> list[Array]:
+    (location,) = list_series(path)[number].files
+    node = _open(location)
+    if isinstance(node, zarr.Array):
+        return []
+    levels = _read_ome(node)["multiscales"][0]["datasets"][1:]
+    return [_read_lazily(path, node[level["path"]]) for level in levels]
+
+
 def _read_array(path: Path, array: zarr.Array) -> Image:
     """Read an array, with the metadata of its image if it is one level of that."""
     data = _read_lazily(path, array)

@@ -34,8 +34,8 @@ def check_writable(axes: str, shape: tuple[int, ...]) -> None:
         raise InputError(f"OME-Zarr holds slices only along time and z, but this has shape {shape}: write TIFF.")
 
 
-def write(partial: Path, _path: Path, image: Image, stamp: str, workers: Workers) -> None:
-    """Write an image. Whole numbers in one channel are marked as labels."""
+def write(partial: Path, _path: Path, image: Image, labels: bool, stamp: str, workers: Workers) -> None:
+    """Write an image."""
     letters = _fill_in_axes(image.axes)
     axes = "".join(sorted(letters, key=AXIS_ORDER.index))
     data = image.data.transpose([letters.index(axis) for axis in axes])
@@ -58,7 +58,7 @@ def write(partial: Path, _path: Path, image: Image, stamp: str, workers: Workers
         store_array(_halve(finer), group[str(level)], workers, "Making the pyramid")
 
     ome = dict(group.attrs["ome"])
-    if data.dtype.kind != "f" and "C" not in axes:
+    if labels:
         ome["image-label"] = {"version": "0.5"}
     group.attrs.update({"ome": ome, STAMP: stamp, STORED_BYTES: _count_stored_bytes(partial)})
 

@@ -10,7 +10,7 @@ from ...image.image import UNKNOWN
 from ...settings import MAX_CHANNELS
 from ..units import CENTIMETRE, INCH, convert_resolution, convert_steps, find_factor
 
-RESOLUTION_UNITS = {tifffile.RESUNIT.INCH: INCH, tifffile.RESUNIT.CENTIMETER: CENTIMETRE}
+RESOLUTION_UNITS: dict[int, float] = {tifffile.RESUNIT.INCH: INCH, tifffile.RESUNIT.CENTIMETER: CENTIMETRE}
 SLICE_LABEL = re.compile(r"[.:/\n]|^C\d+-")
 """Marks of an ImageJ label that names a slice or its source file, and not a channel."""
 
@@ -82,7 +82,7 @@ def read_channel_names(count: int, ome: Element | None, imagej: dict[str, Any]) 
         names = [channel.get("Name") or channel.get("Fluor", "") for channel in ome.findall("{*}Pixels/{*}Channel")]
     else:
         # ImageJ has a label for each plane, and channels vary fastest.
-        labels = imagej.get("Labels")
+        labels = imagej.get("Labels", [])
         names = labels[:count] if isinstance(labels, list) and count > 1 else []
         if names and (labels != names * (len(labels) // count) or any(map(SLICE_LABEL.search, names))):
             return ()

@@ -1,7 +1,9 @@
 """The pixels of a TIFF file."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +17,39 @@ from ...image.image import Image
 from ..colours import apply_palette, cmyk_to_rgb, is_lookup_table, palette_to_labels, turn_upright, ycbcr_to_rgb
 from ..series import as_lazy_array, reads_lazily, refuse_lossy_labels
 from .metadata import read_axes, read_channel_names, read_steps
-from .structure import Location, find_layout, open_checked
+from .structure import Layout, Location, check_planes, find_layout
 
 JPEG_COMPRESSIONS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
+LOSSY_COMPRESSION = re.compile("JPEG|JP2000|WEBP")
+"""It finds the codecs that can be lossy among tifffile's names. A TIFF does not say whether they were."""
 LAB_SPACES = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 CHUNK = 1024
 
 
 def read(path: Path, number: int, labels: bool, lazy: bool | None) -> Image:
     layout = find_layout(path.absolute())
-    location = layout.locations[number]
+    return _read_level(layout, number, layout.locations[number], labels, lazy)
+
+
+def read_coarser_levels(path: Path, number: int) -> list[Array]:
+    layout = find_layout(path.absolute())
+    finest = layout.locations[number]
+    with finest.open() as file:
+        count = len(file.series[finest.series].levels)
+    below = (finest._replace(level=level) for level in range(finest.level + 1, count))
+    # What tifffile takes for a level may be another image of the file.
+    levels = takewhile(lambda location: location not in layout.locations, below)
+    return [_read_level(layout, number, location, labels=False, lazy=True).data for location in levels]
+
+
+def _read_level(layout: Layout, number: int, location: Location, labels: bool, lazy: bool | None) -> Image:
     ome = layout.ome_images[number].element if layout.ome_images else None
     with location.open() as file:
-        series = open_checked(file, layout, number)
+        check_planes(file, layout, number)
+        series = location.find_in(file)
         page = series.keyframe
-        if labels and page.compression in JPEG_COMPRESSIONS:
-            refuse_lossy_labels()
+        if labels and (lossy := LOSSY_COMPRESSION.search(getattr(page.compression, "name", ""))):
+            refuse_lossy_labels(lossy[0])
         data = _read_lazily(location, series) if reads_lazily(lazy, series.nbytes) else series.asarray()
         axes = read_axes(series, layout.imagej, labels)
         steps = {axis: step for axis, step in read_steps(series, ome, layout.imagej).items() if axis in axes + "YX"}

@@ -4,6 +4,7 @@ tifffile fills what is missing with zeros, or returns fewer slices, and only log
 """
 
 import struct
+from functools import lru_cache
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,6 +51,16 @@ class Layout(NamedTuple):
 
 
 def find_layout(path: Path) -> Layout:
+    """Return the images of a file. The answer is kept, since a file of a thousand positions is read as many times."""
+    state = path.stat()
+    # The folder's date changes when a companion file arrives.
+    return _find_layout(
+        path, (state.st_ino, state.st_size, state.st_ctime_ns, state.st_mtime_ns, path.parent.stat().st_mtime_ns)
+    )
+
+
+@lru_cache(16)
+def _find_layout(path: Path, _state: tuple[int, ...]) -> Layout:
     with tifffile.TiffFile(path) as file:
         _check_directories(file)
         imagej = file.imagej_metadata or {}
@@ -78,9 +89,11 @@ def find_layout(path: Path) -> Layout:
 
 
 def list_series(path: Path) -> list[Series]:
-    layout = find_layout(path)
-    others = [image.other_files.values() for image in layout.ome_images] or [[]] * len(layout.names)
-    return [Series(name, tuple(sorted({path, *files}))) for name, files in zip(layout.names, others, strict=True)]
+    layout = find_layout(path.absolute())
+    others = [list(image.other_files.values()) for image in layout.ome_images] or [[]] * len(layout.names)
+    return [
+        Series(name, tuple(sorted({path.absolute(), *files}))) for name, files in zip(layout.names, others, strict=True)
+    ]
 
 
 def _locate_ome_image(path: Path, image: OmeImage) -> Location:
@@ -133,8 +146,8 @@ def _check_directories(file: tifffile.TiffFile) -> None:
                 raise InputError(CUT_SHORT)
 
 
-def open_checked(file: tifffile.TiffFile, layout: Layout, number: int) -> tifffile.TiffPageSeries:
-    """Return an image of an open file, or refuse it if any of its planes is missing."""
+def check_planes(file: tifffile.TiffFile, layout: Layout, number: int) -> None:
+    """Refuse an image of an open file if any of its planes is missing."""
     if layout.ome_images:
         check_other_files(layout.ome_images[number])
     series = layout.locations[number].find_in(file)
@@ -145,14 +158,13 @@ def open_checked(file: tifffile.TiffFile, layout: Layout, number: int) -> tifffi
     declared = max(len(series), _count_declared_planes(series, layout))
     if present < declared:
         raise InputError(f"it holds only {present} of its {declared} planes, as after an aborted acquisition or copy")
-    return series
 
 
 def _count_declared_planes(series: tifffile.TiffPageSeries, layout: Layout) -> int:
     """Return how many planes the header promises, where tifffile gives up on a header that promises too many."""
     page = series.keyframe
     if page.is_shaped and series.kind in ("shaped", "generic"):
-        shape = tuple(tifffile.tifffile.shaped_description_metadata(page.shaped_description)["shape"])
+        shape = tuple(tifffile.tifffile.shaped_description_metadata(page.shaped_description or "")["shape"])
         return prod(shape[: -page.ndim]) if shape[-page.ndim :] == page.shape else 0
     if layout.ome_images or len(layout.locations) > 1:
         return 0
@@ -171,11 +183,11 @@ def _is_stored(page: tifffile.TiffPage | tifffile.TiffFrame) -> bool:
     parts = list(zip(page.dataoffsets, page.databytecounts, strict=False))
     written = [offset > 0 and size > 0 for offset, size in parts]
     # Slide scanners leave out the tiles where there is only glass.
-    is_written = any(written) if page.keyframe.is_tiled else all(written)
+    is_written = any(written) if page.keyframe and page.keyframe.is_tiled else all(written)
     return bool(parts) and is_written and all(offset + size <= page.parent.filehandle.size for offset, size in parts)
 
 
 def check_whole(path: Path) -> None:
-    layout = find_layout(path)
+    layout = find_layout(path.absolute())
     with layout.locations[0].open() as file:
-        open_checked(file, layout, 0)
+        check_planes(file, layout, 0)

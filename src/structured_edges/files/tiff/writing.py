@@ -23,7 +23,7 @@ def check_writable(_axes: str, _shape: tuple[int, ...]) -> None:
     """TIFF holds any axes and any size."""
 
 
-def write(partial: Path, path: Path, image: Image, stamp: str, workers: Workers) -> None:
+def write(partial: Path, path: Path, image: Image, _labels: bool, stamp: str, workers: Workers) -> None:
     """Write an image with ImageJ's header, or with OME's if the name says ``.ome.``, since Fiji goes by the name.
 
     Neither header has axes of unknown type, so an image with those is written as a plain array.

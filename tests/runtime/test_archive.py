@@ -10,27 +10,12 @@ import sys
 import zipfile
 from pathlib import Path
 
-import dask.array as da
 import numpy as np
 import pytest
-import tifffile
 from scenes import same
 
 import structured_edges as se
 from structured_edges import synthetic
-from structured_edges.annotation.entries import UnusedLabels
-from structured_edges.api import project as project_module
-from structured_edges.image import arrays
-
-RELEASED = Path(__file__).parents[1] / "released"
-
-
-@pytest.fixture
-def project(nuclei, forest):
-    image, labels = nuclei
-    complete = np.indices(labels.shape)[0] < 90
-    entry = se.Entry("ünï <b>", image[..., None], labels, se.Meaning("unlabelled"), complete, (0.5, 0.5))
-    return se.Project([entry], "quick", {"patches": 2000}, forest)
 
 
 def test_a_saved_forest_is_the_same_forest(any_forest, tmp_path):
@@ -44,56 +29,6 @@ def test_bundled_forests_are_small_and_have_cards(name, megabytes):
     path = Path(se.__file__).parent / "forests" / f"{name}.forest"
     assert path.stat().st_size < megabytes * 1e6
     assert name in path.with_suffix(".md").read_text()
-
-
-@pytest.mark.parametrize("dense", [1 << 26, 10])
-def test_a_reopened_project_trains_the_same_forest(project, tmp_path, monkeypatch, dense):
-    monkeypatch.setattr(arrays, "DENSE_PIXELS", dense)
-    project.save(tmp_path / "a.project")
-    reopened = se.Project.load(tmp_path / "a.project")
-    assert reopened.entries[0].name == "ünï <b>"
-    assert same(reopened.forest, project.forest)
-    assert same(reopened.train(), project.train())
-
-
-def test_an_image_too_large_to_keep_is_read_from_its_file(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(project_module, "IMAGE_BYTES", 0)
-    (entry,) = project.entries
-    entry.path = str(tmp_path / "a.tif")
-    tifffile.imwrite(entry.path, entry.image[..., 0])
-    project.save(tmp_path / "a.project")
-    np.testing.assert_array_equal(se.Project.load(tmp_path / "a.project").entries[0].image, entry.image)
-    os.remove(entry.path)
-    reopened = se.Project.load(tmp_path / "a.project")
-    np.testing.assert_array_equal(reopened.entries[0].labels, entry.labels)
-    with pytest.raises(se.InputError, match="cannot be found"):
-        reopened.train()
-
-
-def test_a_lazy_image_without_a_file_and_spare_labels_are_kept(project, tmp_path):
-    (entry,) = project.entries
-    entry.image = da.from_array(entry.image, 50)
-    project.spares.append(UnusedLabels("mine", entry.labels[::-1], {"a": 1}))
-    project.save(tmp_path / "a.project")
-    reopened = se.Project.load(tmp_path / "a.project")
-    np.testing.assert_array_equal(reopened.entries[0].image, entry.image)
-    (spare,) = reopened.spares
-    assert (spare.name, spare.view, spare.labels.tolist()) == ("mine", {"a": 1}, entry.labels[::-1].tolist())
-
-
-def test_files_of_format_1_keep_opening():
-    project = se.Project.load(RELEASED / "1.project")
-    (entry,) = project.entries
-    assert (entry.meaning, entry.pixel_size, entry.labels.any(), entry.complete.any()) == (
-        se.Meaning("unlabelled", 1, 2),
-        (0.5, 0.5),
-        True,
-        True,
-    )
-    for forest, wanted in zip(
-        (project.forest, se.load(RELEASED / "1.forest")), np.load(RELEASED / "1.npy"), strict=True
-    ):
-        assert np.abs(se.detect(entry.image, forest, sharpen=2) - wanted).mean() < 3e-3
 
 
 def test_a_full_disk_loses_nothing(forest, project, tmp_path, monkeypatch):

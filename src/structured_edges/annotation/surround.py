@@ -77,8 +77,8 @@ def measure_convexity(marks: np.ndarray, inside: np.ndarray) -> float:
         bends = np.angle(np.roll(chords, -step) * chords.conj())
         on_rim = is_rim[y, x]
         bends = bends[~(on_rim | np.roll(on_rim, step) | np.roll(on_rim, -step))]
-        outwards += np.count_nonzero(bends < -LEAST_BEND)
-        inwards += np.count_nonzero(bends > LEAST_BEND)
+        outwards += int(np.count_nonzero(bends < -LEAST_BEND))
+        inwards += int(np.count_nonzero(bends > LEAST_BEND))
     return 0.0 if outwards + inwards < FEWEST_BENDS else float((outwards - inwards) / (outwards + inwards))
 
 

@@ -104,13 +104,13 @@ def _find_windows(shapes: Sequence[Shape], image_shape: tuple[int, ...]) -> list
     is_sane = (np.abs([starts, stops]) < MAX_COORDINATE).all(axis=(0, 2))
     is_sane &= (line_widths > 0) & (line_widths <= MAX_LINE_WIDTH)
     if not is_sane.all():
-        name = shapes[is_sane.argmin()].name
+        name = shapes[int(is_sane.argmin())].name
         raise InputError(f"The coordinates or the line width of {name!r} are beyond those of any image.")
     height, width = image_shape[-2:]
     is_outside = ((starts >= (width, height)) | (stops <= 0)).any(axis=1)
     if is_outside.any():
         raise InputError(
-            f"{shapes[is_outside.argmax()].name!r} lies outside the image, which has {width}x{height} pixels: "
+            f"{shapes[int(is_outside.argmax())].name!r} lies outside the image, which has {width}x{height} pixels: "
             "was it drawn on another image, or at another resolution?"
         )
     corners = np.hstack([np.maximum(starts, 0), np.minimum(stops, (width, height))]).astype(int)

@@ -63,9 +63,10 @@ def write_table(path: str | os.PathLike[str], table: Mapping[str, Any]) -> None:
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> import structured_edges as se
     >>> se.write_table("cells.csv", {"label": [1, 2], "area_px2": [12.5, 40.0]})
-    >>> open("cells.csv").read().split()
+    >>> Path("cells.csv").read_text().split()
     ['label,area_px2', '1,12.5', '2,40']
     """
     count_rows(table)

@@ -16,6 +16,7 @@ from ..image.spacing import compute_zoom
 from ..image.stack import Stack
 from ..image.windows import Box, Window, Zoom, split_into_strips
 from ..lines import maps
+from ..lines.layout import Layout
 from ..lines.painting import REACH, impose_strokes
 from ..lines.selection import END_PRICE
 from ..runtime.workers import Workers
@@ -41,10 +42,10 @@ class Painting:
 
 @dataclass(frozen=True)
 class LineSource:
-    """The edge map of a `box` of a stack, at the working scale at which its ridges are a few pixels wide."""
+    """The edge map of a box of a stack, at the working scale at which its ridges are a few pixels wide."""
 
     stack: Stack
-    box: Box
+    layout: Layout
     zoom: Zoom
     """From the image's pixels to working pixels."""
     detection: Detection | None = None
@@ -55,20 +56,20 @@ class LineSource:
     is_thin: bool = False
 
     @classmethod
-    def from_detection(cls, detection: Detection, stack: Stack, box: Box) -> "LineSource":
+    def from_detection(cls, detection: Detection, stack: Stack, layout: Layout) -> "LineSource":
         forest = detection.detector.forest
         zoom_y, zoom_x = (zoom * forest.settings.scale for zoom in detection.detector.zoom)
         learnt = forest.learnt
-        threshold = learnt.threshold
-        return cls(stack, box, maps.limit_zoom((zoom_y, zoom_x)), detection, threshold)
+        threshold = learnt.threshold if learnt.line_threshold is None else learnt.line_threshold
+        return cls(stack, layout, maps.limit_zoom((zoom_y, zoom_x)), detection, threshold, learnt.line_end_price)
 
     @classmethod
-    def from_map(cls, stack: Stack, box: Box, full_strength: float | None, workers: Workers) -> "LineSource":
+    def from_map(cls, stack: Stack, layout: Layout, full_strength: float | None, workers: Workers) -> "LineSource":
         if full_strength is None:
             full_strength = maps.choose_full_strength(_find_highest(stack.data, workers), stack.data.dtype)
         elif not isinstance(full_strength, Real) or not 0 < full_strength < np.inf:
             raise InputError(f"full_strength must be a positive number, not {full_strength!r}.")
-        unscaled = cls(stack, stack.box, (1, 1), full_strength=full_strength)
+        unscaled = cls(stack, layout, (1, 1), full_strength=full_strength)
         windows = list(Window.whole(stack.shape).tiles(SAMPLE_SIDE, SAMPLE_SIDE))
         places = [(index, window) for index in islice(stack.indices(), 4096) for window in windows]
         chosen = np.unique((np.arange(SAMPLES) * 0.618034 % 1 * len(places)).astype(int))
@@ -76,7 +77,11 @@ class LineSource:
         scale = maps.choose_scale(width)
         _, zoom_y, zoom_x = compute_zoom(stack.pixel_size, None)
         zoom = maps.limit_zoom((zoom_y * scale, zoom_x * scale))
-        return cls(stack, box, zoom, full_strength=full_strength, is_thin=width < maps.THIN)
+        return cls(stack, layout, zoom, full_strength=full_strength, is_thin=width < maps.THIN)
+
+    @property
+    def box(self) -> Box:
+        return self.layout.box
 
     @property
     def window(self) -> Window:

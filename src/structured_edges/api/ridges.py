@@ -1,10 +1,7 @@
-"""`Ridges`, and the steps from an edge map to `Lines` that it shares with `trace`."""
+"""`Ridges`, from which lines are selected again and again, and corrected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from numbers import Real
-from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,31 +11,18 @@ from ..image.arrays import Array, Index
 from ..image.image import Image
 from ..image.windows import Window
 from ..lines import painting as paint
-from ..lines.branches import build_branches
-from ..lines.curves import Curves
+from ..lines.branches import Branches
 from ..lines.network import Network
 from ..lines.result import Lines
-from ..lines.ridges import MARGIN, RidgeTile, find_tile_ridges
+from ..lines.ridges import MARGIN
 from ..lines.routing import find_strongest_path
-from ..lines.selection import LOWEST_THRESHOLD, select_links
-from ..lines.widths import measure_widths
+from ..lines.selection import LOWEST_THRESHOLD
 from ..runtime.workers import Progress, Workers
-from .line_sources import LineSource, Painting
+from .line_sources import LineSource
+from .line_steps import assemble_lines, check_limits, find_tiles, map_slices, select_branches
 
-Result = TypeVar("Result")
-BLOCK = 2048
-"""The edge map is computed in blocks of at most this side, in the image's pixels, and only their ridges are kept."""
-POLARITY = {"bright line": 1, "dark line": -1, "step": 0}
 LONGEST_ROUTE = 2048
 """The greatest distance, in working pixels, between two points that a path is sought between."""
-
-
-class Branches(NamedTuple):
-    """The branches of one slice, in the image's pixels. Widths are in working pixels."""
-
-    curves: Curves
-    strengths: np.ndarray
-    widths: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,7 +123,7 @@ class Ridges:
         networks = dict(self.networks)
         for index, network in self.networks.items():
             if min(window.shape) > 0 and all(axis.start <= i < axis.stop for i, axis in zip(index, box, strict=False)):
-                networks[index] = network.with_tiles(window, _find_tiles(source, index, window, painting, workers))
+                networks[index] = network.with_tiles(window, find_tiles(source, index, window, painting, workers))
         return replace(self, networks=networks)
 
     def find_path(self, start: Sequence[float], end: Sequence[float]) -> np.ndarray:
@@ -233,72 +217,3 @@ class Ridges:
     def _find_window(self, points: np.ndarray, margin: int) -> Window:
         """Return the window of the working map that holds these (y, x) of the image, with a margin."""
         return paint.find_bounds(self.source.to_working(points), margin, self.source.shape)
-
-
-def check_limits(source: LineSource, threshold: float | None, min_length: float) -> float:
-    """Refuse options that are beyond their limits, and return the threshold to use."""
-    if not isinstance(min_length, Real) or not min_length >= 0:
-        raise InputError(f"min_length must be a number of at least 0, not {min_length!r}.")
-    if threshold is None:
-        return max(source.threshold, LOWEST_THRESHOLD)
-    if not isinstance(threshold, Real) or not LOWEST_THRESHOLD <= threshold <= 1:
-        raise InputError(f"threshold must be a number from {LOWEST_THRESHOLD} to 1, not {threshold!r}.")
-    return float(threshold)
-
-
-def map_slices(source: LineSource, function: Callable[[Index, Workers], Result], workers: Workers) -> list[Result]:
-    """Return `function` of each slice that is traced."""
-    return workers.nested("Tracing lines", function, source.list_slices())
-
-
-def _find_tiles(
-    source: LineSource, index: Index, window: Window, painting: Painting | None, workers: Workers
-) -> list[RidgeTile]:
-    """Find the ridges in a window of the working map, a block at a time."""
-
-    def find(block: Window, workers: Workers) -> RidgeTile:
-        held = block.grown(MARGIN).clipped(source.shape)
-        return find_tile_ridges(source.read(index, held, painting, workers), held, block, source.shape)
-
-    height, width = (max(int(BLOCK * zoom), 4 * MARGIN) for zoom in source.zoom)
-    return workers.nested("Finding ridges", find, list(window.tiles(height, width)))
-
-
-def build_network(source: LineSource, index: Index, painting: Painting | None, workers: Workers) -> Network:
-    """Find the ridges of one slice."""
-    return Network.from_tiles(_find_tiles(source, index, Window.whole(source.shape), painting, workers), source.shape)
-
-
-def select_branches(source: LineSource, index: Index, network: Network, threshold: float, workers: Workers) -> Branches:
-    """Select the lines of one slice, and measure their widths if there is an image to measure them in."""
-    curves, strengths = build_branches(network, select_links(network, threshold, source.end_price))
-    curves = Curves(source.to_image(curves.points), curves.starts)
-    if source.detection is None:
-        return Branches(curves, strengths, np.full(len(curves), np.nan))
-    polarity = POLARITY[source.detection.detector.forest.learnt.snap_to]
-    read = partial(source.read_image, index)
-    return Branches(
-        curves, strengths, measure_widths(curves, read, source.stack.shape[-2:], source.zoom, polarity, workers)
-    )
-
-
-def assemble_lines(source: LineSource, found: list[Branches], min_length: float, follow_crossings: bool) -> Lines:
-    """Put the branches of all slices together, and apply the options that concern whole lines."""
-    stack = source.stack
-    pixel_size = None if stack.pixel_size is None else stack.pixel_size[-2:]
-    working_pixel = (1 if pixel_size is None else pixel_size[1]) / source.zoom[1]
-    lines = Lines(
-        curves=Curves.concatenate([each.curves for each in found]),
-        slices=np.repeat(np.arange(len(found)), [len(each.curves) for each in found]),
-        strengths=np.concatenate([each.strengths for each in found]),
-        widths=np.concatenate([each.widths for each in found]) * working_pixel,
-        box=source.box,
-        axes=stack.axes,
-        order=stack.order,
-        pixel_size=pixel_size,
-    )
-    if min_length:
-        pieces = lines.graph.pieces[lines.graph.branches[:, 0]]
-        lengths = lines.curves.scale(pixel_size or (1, 1)).measure_lengths()
-        lines = lines.take(np.bincount(pieces, lengths)[pieces] >= min_length)
-    return lines.follow_crossings() if follow_crossings else lines

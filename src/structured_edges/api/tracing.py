@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 from ..annotation.meaning import Meaning
 from ..errors import InputError
-from ..image.arrays import Array, Index
+from ..image.arrays import Array
 from ..image.axes import NONE, ChannelAxis
 from ..image.image import Image
 from ..image.spacing import PixelSize
 from ..image.stack import Channels, as_stack
+from ..lines.layout import Layout
 from ..lines.result import Lines
 from ..runtime.workers import Progress, Workers
 from .detection import as_edge_stack, plan_detection
 from .forests import ForestLike, as_forest
 from .line_sources import LineSource
-from .ridges import Branches, Ridges, assemble_lines, build_network, check_limits, map_slices, select_branches
+from .line_steps import assemble_lines, build_network, check_limits, map_slices, trace_slice
+from .ridges import Ridges
 
 
 def trace(
@@ -102,12 +104,7 @@ def trace(
     source = _open_source(image, forest, options, workers)
     painting = source.check_painting(annotation, meaning)
     threshold = check_limits(source, threshold, min_length)
-
-    def trace_slice(index: Index, workers: Workers) -> Branches:
-        network = build_network(source, index, painting, workers)
-        return select_branches(source, index, network, threshold, workers)
-
-    found = map_slices(source, trace_slice, workers)
+    found = map_slices(source, lambda index, inner: trace_slice(source, index, painting, threshold, inner), workers)
     return assemble_lines(source, found, min_length, follow_crossings)
 
 
@@ -184,7 +181,7 @@ def _open_source(image: Image | Array, forest: ForestLike | None, options: _Opti
         stack = as_stack(image, channel_axis, channels, pixel_size)
         if stack.channels > 1:
             raise InputError("An edge map has one channel: choose it with channels, or give a forest.")
-        return LineSource.from_map(stack, stack.box_of(region), full_strength, workers)
+        return LineSource.from_map(stack, Layout.of(stack, stack.box_of(region), image), full_strength, workers)
     if full_strength is not None:
         raise InputError("full_strength describes an edge map that is traced without a forest: leave out one of them.")
     detection, stack = plan_detection(
@@ -196,4 +193,4 @@ def _open_source(image: Image | Array, forest: ForestLike | None, options: _Opti
         sharpen=sharpen,
         pixel_size=pixel_size,
     )
-    return LineSource.from_detection(detection, stack, stack.box_of(region))
+    return LineSource.from_detection(detection, stack, Layout.of(stack, stack.box_of(region), image))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..image.components import label_graph
-from .chains import find_chains
+from .chains import Chains, find_chains
 from .crossings import find_crossings
 from .curves import Curves
 from .network import Network
@@ -14,6 +14,35 @@ JUNCTION_SIZE = 4
 """Junctions within this many pixels of each other along a branch are one."""
 SMALLEST_LOOP = 10
 """A loop shorter than this is a flaw in a junction, as no map resolves the hole in it."""
+
+
+class Branches(NamedTuple):
+    """Curves with what was measured along them."""
+
+    curves: Curves
+    strengths: np.ndarray
+    widths: np.ndarray
+    """NaN where there is none."""
+
+    @classmethod
+    def concatenate(cls, parts: list["Branches"]) -> "Branches":
+        if len(parts) == 1:
+            return parts[0]
+        curves, strengths, widths = zip(*parts, strict=True)
+        return cls(Curves.concatenate(curves), np.concatenate(strengths), np.concatenate(widths))
+
+    def join(self, chains: Chains) -> "Branches":
+        """Return one branch for each chain of these. Its strength and width are the means by length."""
+        members = chains.sides // 2
+        lengths = self.curves.measure_lengths()[members]
+
+        def average(values: np.ndarray) -> np.ndarray:
+            weights = lengths * np.isfinite(values[members])
+            sums = np.add.reduceat(weights * np.nan_to_num(values[members]), chains.starts[:-1])
+            with np.errstate(invalid="ignore"):
+                return sums / np.add.reduceat(weights, chains.starts[:-1])
+
+        return Branches(self.curves.join(chains), average(self.strengths), average(self.widths))
 
 
 class _Graph(NamedTuple):

@@ -41,10 +41,10 @@ def find_crossings(curves: Curves, tips: np.ndarray, degrees: np.ndarray) -> np.
     return is_crossing
 
 
-def follow_through_junctions(curves: Curves, tips: np.ndarray, slices: np.ndarray) -> Chains:
+def follow_through_junctions(curves: Curves, tips: np.ndarray, slices: np.ndarray, spacing: np.ndarray) -> Chains:
     """Chain the branches that continue each other, taking the straightest pair at each node first.
 
-    The chains are in the order of the `slices` that their branches lie in.
+    The chains are in the order of the `slices` that their branches lie in. `spacing` is the size of a pixel.
     """
     nodes = tips.ravel()
     order = np.argsort(nodes, kind="stable")
@@ -52,7 +52,7 @@ def follow_through_junctions(curves: Curves, tips: np.ndarray, slices: np.ndarra
     for distance in range(1, np.bincount(nodes).max(initial=0)):
         candidates = np.column_stack([order[:-distance], order[distance:]])
         pairs = np.vstack([pairs, candidates[nodes[candidates[:, 0]] == nodes[candidates[:, 1]]]])
-    headings = curves.measure_headings(NEAR, FAR)
+    headings = curves.measure_headings(NEAR, FAR, spacing)
     cosines = -(headings[pairs[:, 0]] * headings[pairs[:, 1]]).sum(axis=1)
     straightest = np.argsort(-cosines, kind="stable")[: np.count_nonzero(cosines > STRAIGHT)]
     partners = np.full(len(nodes), -1)
@@ -64,17 +64,3 @@ def follow_through_junctions(curves: Curves, tips: np.ndarray, slices: np.ndarra
     slice_of_side = slices[chains.sides // 2]
     sizes = np.diff(chains.starts)[np.argsort(slice_of_side[chains.starts[:-1]], kind="stable")]
     return Chains(chains.sides[np.argsort(slice_of_side, kind="stable")], np.append(0, np.cumsum(sizes)))
-
-
-def join_curves(curves: Curves, chains: Chains) -> Curves:
-    """Return one curve for each chain of branches."""
-    branches, is_reversed = np.divmod(chains.sides, 2)
-    # Each branch but the first of a chain leaves out the point that it shares with the one before.
-    skipped = np.ones(len(branches), np.int64)
-    skipped[chains.starts[:-1]] = 0
-    counts = curves.sizes[branches] - skipped
-    offsets = np.append(0, np.cumsum(counts))
-    depths = np.arange(offsets[-1]) - np.repeat(offsets[:-1] - skipped, counts)
-    entries = np.where(is_reversed, curves.starts[branches + 1] - 1, curves.starts[branches])
-    indices = np.repeat(entries, counts) + np.repeat(1 - 2 * is_reversed, counts) * depths
-    return Curves(curves.points[indices], offsets[chains.starts])

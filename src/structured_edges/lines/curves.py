@@ -1,15 +1,18 @@
 """Many polylines in two flat arrays, so that all are measured at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from ..runtime.compiling import kernel
+from .chains import Chains
 
 SMOOTHING = 1.5
 """The standard deviation, in points, of the Gaussian that takes the steps of the pixel grid out of a curve."""
+BATCH = 1 << 20
+"""Curves are measured about this many points at a time, so that those of a whole slide need little more memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +61,10 @@ class Curves:
         starts = self.starts[start : stop + 1]
         return Curves(self.points[starts[0] : starts[-1]], starts - starts[0])
 
-    def scale(self, factors: Sequence[float] | np.ndarray) -> "Curves":
-        return Curves(self.points * factors, self.starts)
+    def map_batches(self, function: Callable[["Curves"], np.ndarray]) -> np.ndarray:
+        """Return the rows that `function` gives for all curves, calling it on a few at a time."""
+        firsts = np.unique(np.searchsorted(self.starts, np.arange(0, len(self.points) + 1, BATCH), "right") - 1)
+        return np.concatenate([function(self.cut(*ends)) for ends in pairwise([*firsts.tolist(), len(self)])])
 
     def measure_steps(self) -> np.ndarray:
         """Return the vector from each point to the next of its curve. It is zero at the last."""
@@ -72,25 +77,39 @@ class Curves:
         """Add up one value a point over each curve."""
         return np.add.reduceat(values, self.starts[:-1]) if len(self) else values[:0]
 
-    def measure_lengths(self) -> np.ndarray:
-        return self.sum_each(np.hypot(*self.measure_steps().T))
+    def measure_lengths(self, spacing: np.ndarray | float = 1) -> np.ndarray:
+        """Return the length of each curve, where a pixel has this (y, x) `spacing`."""
+        return self.map_batches(lambda batch: batch.sum_each(np.hypot(*(batch.measure_steps() * spacing).T)))
 
-    def find_tip_points(self, depth: int = 0) -> np.ndarray:
-        """Return (tip, 2): the point that lies `depth` points in from each tip, or the far tip if that is nearer."""
+    def find_tip_positions(self, depth: int = 0) -> np.ndarray:
+        """Return the index of the point that lies `depth` points in from each tip, or of the far tip if it is nearer."""
         first = self.starts[:-1]
         last = self.starts[1:] - 1
         steps = np.minimum(last - first, depth)
-        return self.points[np.column_stack([first + steps, last - steps]).ravel()]
+        return np.column_stack([first + steps, last - steps]).ravel()
 
-    def measure_headings(self, near: int, far: int) -> np.ndarray:
+    def find_tip_points(self, depth: int = 0) -> np.ndarray:
+        """Return the (tip, 2) points at `find_tip_positions`."""
+        return self.points[self.find_tip_positions(depth)]
+
+    def measure_headings(self, near: int, far: int, spacing: np.ndarray | float = 1) -> np.ndarray:
         """Return (tip, 2): the unit vector into each curve, between the points at these two depths from the tip.
 
         A curve that is too short for that is measured from the tip itself.
         """
         is_long = np.repeat(self.sizes > 2 * near, 2)
         origins = np.where(is_long[:, None], self.find_tip_points(near), self.find_tip_points())
-        vectors = self.find_tip_points(far) - origins
+        vectors = (self.find_tip_points(far) - origins) * spacing
         return vectors / np.maximum(np.hypot(*vectors.T), 1e-9)[:, None]
+
+    def join(self, chains: Chains) -> "Curves":
+        """Return one curve for each chain, whose links are these curves."""
+        # Each curve but the first of a chain leaves out the point that it shares with the one before.
+        steps = np.append(0, np.cumsum(self.sizes[chains.sides // 2] - 1))
+        starts = steps[chains.starts] + np.arange(len(chains.starts))
+        points = np.empty((starts[-1], 2))
+        _join(np.ascontiguousarray(self.points), self.starts, chains.sides, chains.starts, points)
+        return Curves(points, starts)
 
     def smooth(self, is_loop: np.ndarray) -> "Curves":
         """Smooth each curve between its tips, which stay. Where `is_loop`, the curve is smoothed all round instead."""
@@ -99,6 +118,20 @@ class Curves:
         smoothed = np.empty(self.points.shape)
         _smooth(np.ascontiguousarray(self.points), self.starts, is_loop, weights, smoothed)
         return Curves(smoothed, self.starts)
+
+
+@kernel
+def _join(points: np.ndarray, starts: np.ndarray, sides: np.ndarray, chain_starts: np.ndarray, out: np.ndarray) -> None:
+    filled = 0
+    for chain in range(len(chain_starts) - 1):
+        for link in range(chain_starts[chain], chain_starts[chain + 1]):
+            first = starts[sides[link] // 2]
+            last = starts[sides[link] // 2 + 1] - 1
+            for depth in range(int(link > chain_starts[chain]), last + 1 - first):
+                point = last - depth if sides[link] % 2 else first + depth
+                out[filled, 0] = points[point, 0]
+                out[filled, 1] = points[point, 1]
+                filled += 1
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Curves to pixels."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -24,6 +25,10 @@ def thin_mask(mask: np.ndarray) -> np.ndarray:
 
 def list_pixels(curves: Curves) -> np.ndarray:
     """Return the (y, x) of the pixels that curves pass through, without gaps. Some are listed more than once."""
+    return curves.map_batches(_list_pixels)
+
+
+def _list_pixels(curves: Curves) -> np.ndarray:
     steps = curves.measure_steps()
     counts = np.floor(np.abs(steps).max(axis=1, initial=0)).astype(np.int64) + 1
     origins = np.repeat(np.arange(len(steps)), counts)
@@ -47,25 +52,26 @@ def draw_links(links: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return draw_pixels(list_pixels(curves), Window.whole(shape))
 
 
-def draw_lazily(pixels: list[np.ndarray], shape: tuple[int, ...]) -> Array:
-    """Return the dask mask of each slice's pixels. A chunk's task holds only the pixels near it."""
+def draw_lazily(slices: list[Curves], window: Window) -> Array:
+    """Return a window of the dask mask (slice, y, x) of each slice's curves.
+
+    A chunk's task holds only the pixels near it.
+    """
     import dask.array  # slow to import
 
-    windows = list(Window.whole(shape).grid(CHUNK))
-    columns = -(-shape[-1] // CHUNK)
-    slices = []
-    for each in pixels:
-        tasks = map(dask.delayed(draw_pixels), _sort_into_chunks(each, windows), windows)
-        chunks = [dask.array.from_delayed(task, w.shape, bool) for task, w in zip(tasks, windows, strict=True)]
-        slices.append(dask.array.block([chunks[i : i + columns] for i in range(0, len(chunks), columns)]))
-    return dask.array.stack(slices).reshape(shape)
+    chunks = list(window.grid(CHUNK))
+    columns = -(-window.shape[1] // CHUNK)
+    masks = []
+    for curves in slices:
+        tasks = map(dask.delayed(draw_pixels), _sort_into_chunks(list_pixels(curves), chunks), chunks)
+        parts = [dask.array.from_delayed(task, chunk.shape, bool) for task, chunk in zip(tasks, chunks, strict=True)]
+        masks.append(dask.array.block([parts[i : i + columns] for i in range(0, len(parts), columns)]))
+    return dask.array.stack(masks)
 
 
-def _sort_into_chunks(pixels: np.ndarray, windows: list[Window]) -> Iterator[np.ndarray]:
-    """Yield the pixels within `MARGIN` of each window."""
-    pixels = pixels[np.argsort(pixels[:, 0], kind="stable")]
-    rows = np.ascontiguousarray(pixels[:, 0])
-    for window in windows:
-        top, bottom, left, right = window.grown(MARGIN)
-        strip = pixels[slice(*np.searchsorted(rows, np.array([top, bottom], rows.dtype)))]
-        yield strip[(strip[:, 1] >= left) & (strip[:, 1] < right)]
+def _sort_into_chunks(pixels: np.ndarray, chunks: list[Window]) -> Iterator[np.ndarray]:
+    """Yield the pixels within `MARGIN` of each chunk. The chunks come row by row."""
+    for (top, bottom), row in groupby((chunk.grown(MARGIN) for chunk in chunks), lambda around: around[:2]):
+        strip = pixels[(pixels[:, 0] >= top) & (pixels[:, 0] < bottom)]
+        for around in row:
+            yield strip[(strip[:, 1] >= around.left) & (strip[:, 1] < around.right)]

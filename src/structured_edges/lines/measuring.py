@@ -39,28 +39,38 @@ def build_graph(curves: Curves, slices: np.ndarray) -> Graph:
     return Graph(nodes[:, 1:], np.bincount(numbers), pieces, nodes[:, 0].astype(np.int64), branches)
 
 
-def measure_angles(steps: np.ndarray) -> np.ndarray:
-    """Return the direction of (y, x) vectors in radians, anticlockwise from the x axis as an image is shown."""
-    return np.arctan2(-steps[:, 0], steps[:, 1])
+def measure_directions(curves: Curves, spacing: np.ndarray) -> np.ndarray:
+    """Return (curve, 3): the length of each curve, and the two parts of the sum of its steps with doubled angles.
 
-
-def average_directions(steps: np.ndarray, groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mean direction of each group of steps, in degrees from 0 up to 180, and its alignment.
-
-    A line has no forward or backward, so angles are doubled before they are averaged by length. Alignment is the
-    length of that mean: 1 if all steps are parallel, and 0 if no direction is preferred. An empty group has NaN.
+    A line has no forward or backward, so angles are doubled before they are added. Rows add up over many curves.
     """
-    lengths = np.hypot(*steps.T)
-    doubled = 2 * measure_angles(steps)
-    totals = np.bincount(groups, lengths, count)
-    totals = np.where(totals > 0, totals, np.nan)
-    cosines = np.bincount(groups, lengths * np.cos(doubled), count) / totals
-    sines = np.bincount(groups, lengths * np.sin(doubled), count) / totals
+
+    def measure(batch: Curves) -> np.ndarray:
+        down, right = (batch.measure_steps() * spacing).T
+        lengths = np.hypot(down, right)
+        divisors = np.maximum(lengths, 1e-30)
+        return batch.sum_each(np.column_stack([lengths, (right**2 - down**2) / divisors, -2 * down * right / divisors]))
+
+    return curves.map_batches(measure)
+
+
+def average_directions(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean direction and the alignment for each row of `measure_directions`. They are NaN without length.
+
+    The direction is in degrees from 0 up to 180, anticlockwise from the x axis as an image is shown. Alignment is 1
+    if all steps are parallel, and 0 if no direction is preferred.
+    """
+    cosines, sines = sums[:, 1:].T / np.where(sums[:, 0] > 0, sums[:, 0], np.nan)
     return np.degrees(np.arctan2(sines, cosines) / 2).round(6) % 180, np.hypot(sines, cosines)
 
 
-def count_directions(steps: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """Return (group, bin): the length that runs in each direction."""
+def count_directions(curves: Curves, spacing: np.ndarray) -> np.ndarray:
+    """Return the length of all curves that runs in each direction."""
     bins = 180 // DIRECTION_STEP
-    nearest = np.rint(np.degrees(measure_angles(steps)) / DIRECTION_STEP).astype(np.int64) % bins
-    return np.bincount(groups * bins + nearest, np.hypot(*steps.T), count * bins).reshape(count, bins).astype(float)
+
+    def count(batch: Curves) -> np.ndarray:
+        down, right = (batch.measure_steps() * spacing).T
+        nearest = np.rint(np.degrees(np.arctan2(-down, right)) / DIRECTION_STEP).astype(np.int64) % bins
+        return np.bincount(nearest, np.hypot(down, right), bins)[None]
+
+    return curves.map_batches(count).sum(axis=0, dtype=float)

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, product
 from math import prod
 
 import numpy as np
 
+from ..errors import InputError
 from ..image.arrays import Array
-from ..image.windows import Box, Window, box_shape, box_start
-from .crossings import follow_through_junctions, join_curves
+from ..image.windows import Box, Window, box_shape
+from .branches import Branches
+from .crossings import follow_through_junctions
 from .curves import Curves
 from .drawing import draw_lazily, draw_pixels, list_pixels
-from .measuring import DIRECTION_STEP, Graph, average_directions, build_graph, count_directions
+from .layout import Layout
+from .measuring import DIRECTION_STEP, Graph, average_directions, build_graph, count_directions, measure_directions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,16 +50,11 @@ class Lines:
 
     curves: Curves
     slices: np.ndarray
-    """The slice of each curve, counted through `box`. They are in rising order."""
+    """The slice of each curve, counted through the part that was traced. They are in rising order."""
     strengths: np.ndarray
     widths: np.ndarray
     """In micrometres, or in pixels without a `pixel_size`."""
-    box: Box
-    """The part of the stack that was traced."""
-    axes: str
-    order: tuple[int, ...]
-    """The position of each axis of the stack in the user's image."""
-    pixel_size: tuple[float, ...] | None
+    layout: Layout
     unjoined: "Lines | None" = None
     """The branches that these lines were joined from, if crossings were followed."""
 
@@ -63,8 +62,9 @@ class Lines:
         return len(self.curves)
 
     def __repr__(self) -> str:
-        length = self._physical.measure_lengths().sum()
-        return f"<{len(self):,} line{'s' * (len(self) != 1)}, {length:,.4g} {self._unit} long in all>"
+        length = self.curves.measure_lengths(self.layout.spacing).sum()
+        figure = f"{length:,.0f}" if length >= 1000 else f"{length:.3g}"
+        return f"<{len(self):,} line{'s' * (len(self) != 1)}, {figure} {self.layout.unit} long in all>"
 
     @cached_property
     def paths(self) -> list[np.ndarray]:
@@ -76,37 +76,17 @@ class Lines:
 
     @property
     def indices(self) -> np.ndarray:
-        return self._slice_indices[self.slices]
+        return self.layout.slice_indices[self.slices]
 
     @property
-    def stacked_paths(self) -> list[np.ndarray]:
-        """`paths` with the indices of each one's slice before y and x, as `export_lines` takes them."""
-        points = np.column_stack([self.indices[self.curves.owners], self.curves.points])
-        return Curves(points, self.curves.starts).to_list()
+    def pixel_size(self) -> tuple[float, ...] | None:
+        return None if self.layout.voxel_size is None else self.layout.voxel_size[-2:]
 
-    @cached_property
-    def _slice_indices(self) -> np.ndarray:
-        """(slice, k): the indices of every slice that was traced."""
-        leading = self.box[:-2]
-        shape = box_shape(leading)
-        return np.indices(shape).reshape(len(shape), prod(shape)).T + np.array(box_start(leading), np.int64)
-
-    @property
-    def _unit(self) -> str:
-        return "px" if self.pixel_size is None else "um"
-
-    @property
-    def _physical(self) -> Curves:
-        return self.curves if self.pixel_size is None else self.curves.scale(self.pixel_size)
-
-    def _name_indices(self, indices: np.ndarray) -> dict[str, np.ndarray]:
-        names = {"T": "frame", "Z": "slice"}
-        return {names.get(self.axes[axis], f"index_{axis}"): column for axis, column in enumerate(indices.T)}
-
-    def _is_at_border(self, points: np.ndarray) -> np.ndarray:
-        window = Window.of(self.box)
-        is_outer = (points < (window.top + 1, window.left + 1)) | (points > (window.bottom - 2, window.right - 2))
-        return is_outer[:, 0] | is_outer[:, 1]
+    def split_into_slices(self) -> dict[tuple[int, ...], Curves]:
+        """Return the curves of each slice that was traced, by its indices."""
+        indices = map(tuple, self.layout.slice_indices.tolist())
+        firsts = np.searchsorted(self.slices, np.arange(len(self.layout.slice_indices) + 1))
+        return {index: self.curves.cut(*ends) for index, ends in zip(indices, pairwise(firsts), strict=True)}
 
     def take(self, keep: np.ndarray) -> "Lines":
         """Return only some of the lines.
@@ -121,6 +101,11 @@ class Lines:
         Lines
             Their graph is made anew, from the ends of those that are kept.
 
+        Raises
+        ------
+        InputError
+            If `keep` is anything else, such as the numbers of lines.
+
         Examples
         --------
         >>> import numpy as np
@@ -130,7 +115,10 @@ class Lines:
         >>> lines.take(lines.table()["length_px"] > 50)
         <2 lines, 128 px long in all>
         """
-        keep = np.asarray(keep, bool)
+        keep = np.asarray(keep)
+        if keep.shape != (len(self),) or (keep.dtype != bool and len(self)):
+            raise InputError(f"keep must be True or False for each of the {len(self)} lines.")
+        keep = keep.astype(bool)
         return replace(
             self,
             curves=self.curves.take(keep),
@@ -158,24 +146,10 @@ class Lines:
         """
         if self.unjoined is not None or not len(self):
             return self
-        chains = follow_through_junctions(self._physical, self.graph.branches, self.slices)
-        branches = chains.sides // 2
-        lengths = self._physical.measure_lengths()[branches]
-
-        def average(values: np.ndarray) -> np.ndarray:
-            weights = lengths * np.isfinite(values[branches])
-            sums = np.add.reduceat(weights * np.nan_to_num(values[branches]), chains.starts[:-1])
-            with np.errstate(invalid="ignore"):
-                return sums / np.add.reduceat(weights, chains.starts[:-1])
-
-        return replace(
-            self,
-            curves=join_curves(self.curves, chains),
-            slices=self.slices[branches[chains.starts[:-1]]],
-            strengths=average(self.strengths),
-            widths=average(self.widths),
-            unjoined=self,
-        )
+        chains = follow_through_junctions(self.curves, self.graph.branches, self.slices, self.layout.spacing)
+        curves, strengths, widths = Branches(self.curves, self.strengths, self.widths).join(chains)
+        slices = self.slices[chains.sides[chains.starts[:-1]] // 2]
+        return Lines(curves, slices, strengths, widths, self.layout, unjoined=self)
 
     def table(self) -> dict[str, np.ndarray]:
         """Measure each line.
@@ -185,7 +159,7 @@ class Lines:
         dict of str to ndarray
             Columns with a row for each of `paths`. Lengths end in ``_um``, or in ``_px`` without a pixel size.
 
-            - ``line``: its number, from 1. In a stack, ``frame``, ``slice`` or ``index_0`` follow.
+            - ``line``: its number, from 1. In a stack, ``frame``, ``time_s`` or ``slice`` follow.
             - ``y``, ``x``: its middle point.
             - ``length``: along the line.
             - ``straightness``: the distance between its ends over its length. A closed line has 0.
@@ -206,25 +180,27 @@ class Lines:
         >>> table["length_um"].round(), table["direction_deg"].round()
         (array([28.]), array([45.]))
         """
-        curves = self._physical
-        unit = self._unit
-        lengths = curves.measure_lengths()
-        tips = curves.find_tip_points()
-        middles = curves.points[curves.starts[:-1] + curves.sizes // 2]
+        layout = self.layout
+        unit = layout.unit
+        sums = measure_directions(self.curves, layout.spacing)
+        lengths = sums[:, 0]
+        tips = self.curves.find_tip_points()
+        spans = np.hypot(*((tips[::2] - tips[1::2]) * layout.spacing).T)
+        middles = self.curves.points[self.curves.starts[:-1] + self.curves.sizes // 2] * layout.spacing
         nodes = self._find_tip_nodes()
         return {
             "line": np.arange(1, len(self) + 1),
-            **self._name_indices(self.indices),
+            **layout.name_indices(self.indices),
             f"y_{unit}": middles[:, 0],
             f"x_{unit}": middles[:, 1],
             f"length_{unit}": lengths,
-            "straightness": np.minimum(np.hypot(*(tips[::2] - tips[1::2]).T) / np.maximum(lengths, 1e-30), 1),
-            "direction_deg": average_directions(curves.measure_steps(), curves.owners, len(self))[0],
+            "straightness": np.minimum(spans / np.maximum(lengths, 1e-30), 1),
+            "direction_deg": average_directions(sums)[0],
             "strength": self.strengths,
             f"width_{unit}": self.widths,
             "piece": self.graph.pieces[nodes[:, 0]] + 1,
             "free_ends": (self.graph.degrees[nodes] == 1).sum(axis=1),
-            "touches_border": self._is_at_border(self.curves.find_tip_points()).reshape(-1, 2).any(axis=1),
+            "touches_border": layout.is_at_border(tips).reshape(-1, 2).any(axis=1),
         }
 
     def _find_tip_nodes(self) -> np.ndarray:
@@ -232,7 +208,8 @@ class Lines:
         if self.unjoined is None:
             return self.graph.branches
         # Every tip of a joined line is the tip of a branch, so both together have just the nodes of the branches.
-        both = Curves.concatenate([self.curves, self.unjoined.curves])
+        tips = np.concatenate([self.curves.find_tip_points(), self.unjoined.curves.find_tip_points()])
+        both = Curves(tips, np.arange(0, len(tips) + 1, 2))
         return build_graph(both, np.append(self.slices, self.unjoined.slices)).branches[: len(self)]
 
     def summary(self) -> dict[str, np.ndarray]:
@@ -257,18 +234,19 @@ class Lines:
         >>> summary["junctions"], summary["length_at_90_deg_px"].round()
         (array([1]), array([64.]))
         """
-        count = len(self._slice_indices)
+        layout = self.layout
+        unit = layout.unit
         graph = self.graph
-        unit = self._unit
-        steps = self._physical.measure_steps()
-        slice_of_step = self.slices[self.curves.owners]
-        histogram = count_directions(steps, slice_of_step, count)
-        direction, alignment = average_directions(steps, slice_of_step, count)
-        area = prod(box_shape(self.box[-2:])) * prod(self.pixel_size or ())
+        slices = self.split_into_slices().values()
+        count = len(slices)
+        histogram = np.array([count_directions(curves, layout.spacing) for curves in slices])
+        sums = np.array([measure_directions(curves, layout.spacing).sum(axis=0) for curves in slices])
+        direction, alignment = average_directions(sums)
+        area = prod(box_shape(layout.box[-2:])) * layout.spacing.prod()
         first_nodes = np.unique(graph.pieces, return_index=True)[1]
-        is_end = (graph.degrees == 1) & ~self._is_at_border(graph.nodes)
+        is_end = (graph.degrees == 1) & ~layout.is_at_border(graph.nodes)
         return {
-            **self._name_indices(self._slice_indices),
+            **layout.name_indices(layout.slice_indices),
             "lines": np.bincount(self.slices, minlength=count),
             "pieces": np.bincount(graph.slices[first_nodes], minlength=count),
             "junctions": np.bincount(graph.slices[graph.degrees > 2], minlength=count),
@@ -301,12 +279,18 @@ class Lines:
         >>> se.trace(ridge).mask().sum(axis=0)[6:11]
         array([ 0,  0, 30,  0,  0])
         """
-        shape = box_shape(self.box)
-        corner = np.array(box_start(self.box[-2:]), np.int32)
-        curve_starts = np.searchsorted(self.slices, np.arange(len(self._slice_indices) + 1))
-        pixels = [list_pixels(self.curves.cut(*curve_starts[i : i + 2])) - corner for i in range(len(curve_starts) - 1)]
-        if lazy:
-            mask = draw_lazily(pixels, shape)
-        else:
-            mask = np.array([draw_pixels(each, Window.whole(shape)) for each in pixels]).reshape(shape)
-        return mask.transpose(np.argsort(self.order).tolist())
+        return self.layout.blank_stack.restore(draw_lines(self, self.layout.box, lazy))
+
+
+def draw_lines(lines: Lines, box: Box, lazy: bool) -> Array:
+    """Return the mask of any box of the stack that lines were traced in, in the order of that stack's axes."""
+    traced = lines.split_into_slices()
+    indices = product(*(range(axis.start, axis.stop) for axis in box[:-2]))
+    slices = [traced.get(index, Curves.from_list([])) for index in indices]
+    window = Window.of(box)
+    if lazy:
+        return draw_lazily(slices, window).reshape(box_shape(box))
+    mask = np.empty((len(slices), *window.shape), bool)
+    for plane, curves in zip(mask, slices, strict=True):
+        plane[:] = draw_pixels(list_pixels(curves), window)
+    return mask.reshape(box_shape(box))

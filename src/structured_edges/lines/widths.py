@@ -15,7 +15,8 @@ RADII = np.concatenate([np.arange(0, 4, 0.5), np.arange(4, 12), np.arange(12, 33
 OFFSETS = np.concatenate([-RADII[:0:-1], RADII])
 EVERY = 3
 """A profile is read at one point in this many."""
-BLOCK = 2048
+BLOCK = 3072
+"""The image is read in squares of at most about this side."""
 LEVEL = 1.15
 """A profile has reached the background where going twice as far adds less than this factor to its contrast."""
 BALANCE = 0.35
@@ -44,7 +45,7 @@ def measure_widths(
     points = curves.points[samples]
     owners = owners[samples]
 
-    blocks = (points // BLOCK).astype(np.int64) @ (shape[1], 1)
+    blocks = ((points - points.min(axis=0, initial=np.inf)) // BLOCK).astype(np.int64) @ (shape[1], 1)
     order = np.argsort(blocks, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1) if len(order) else []
 

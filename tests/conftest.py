@@ -29,6 +29,16 @@ def paper_forest(nuclei):
     return se.train(*nuclei, unpainted="background", **SMALL_PAPER)
 
 
+@pytest.fixture(scope="session")
+def fibres():
+    return synthetic.fibres((256, 256), seed=1)
+
+
+@pytest.fixture(scope="session")
+def fibre_forest():
+    return se.train(*synthetic.fibres((320, 320)), unpainted="background", **SMALL)
+
+
 @pytest.fixture(params=["forest", "paper_forest"])
 def any_forest(request):
     return request.getfixturevalue(request.param)

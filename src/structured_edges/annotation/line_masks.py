@@ -18,11 +18,11 @@ MOST_IMAGES, MOST_SLICES, SIDE = 16, 8, 2048
 """The rule looks at this many images and slices of each, within a square of this side at the middle."""
 
 
-def settle_line_masks(masks: list[Array], meaning: Meaning) -> Meaning:
+def settle_line_masks(masks: list[Array], meaning: Meaning, expected: bool = False) -> Meaning:
     """Return the meaning of fully painted label images, with their one label as `boundary_label` if it marks lines.
 
     That is so if they hold one value besides 0, and over half of its area lies in long, thin pieces. Objects that
-    each have a number of their own are never taken for lines.
+    each have a number of their own are never taken for lines. Where lines are `expected`, any shape will do.
     """
     if not meaning.is_plain:
         return meaning
@@ -41,7 +41,7 @@ def settle_line_masks(masks: list[Array], meaning: Meaning) -> Meaning:
                 return meaning
             pixels += marks.size
             painted += len(present)
-            in_lines += _measure_line_area(marks)
+            in_lines += len(present) if expected else _measure_line_area(marks)
     if 2 * in_lines <= painted or painted > MOST_COVER * pixels or values != {int(min(values))}:
         return meaning
     return replace(meaning, boundary_label=int(values.pop()))

@@ -1,6 +1,7 @@
 """`evaluate`."""
 
 import os
+from dataclasses import replace
 from math import hypot
 from numbers import Integral, Real
 from typing import Any
@@ -10,13 +11,15 @@ import numpy as np
 from ..annotation.meaning import Meaning
 from ..errors import InputError
 from ..evaluation.boundaries import space_thresholds
-from ..evaluation.scores import ObjectScores, Scores
+from ..evaluation.scores import LineScores, ObjectScores, Scores
 from ..image.arrays import Array
 from ..image.image import Image
+from ..lines.result import Lines
 from ..runtime.workers import Progress, Workers
 from .arguments import as_list, for_each, paired
 from .forests import ForestLike, as_forest
 from .image_evaluation import ImageEvaluation, PartScores, Reference
+from .line_evaluation import draw_given_lines, trace_edge_map, trace_with_forest
 from .predictions import predict_nothing, predict_with_forest, read_edge_map, replace_objects
 
 BERKELEY_TOLERANCE = 0.0075
@@ -41,13 +44,14 @@ def evaluate(
     thresholds: int = 99,
     nms: bool = False,
     objects: bool | Array | list[Array] | None = None,
+    lines: bool | Lines | list[Lines] | None = None,
     volume: bool = False,
     names: list[str] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Scores:
-    """Score edges against annotation by the Berkeley protocol, and objects by their overlap.
+    """Score edges against annotation by the Berkeley protocol, objects by their overlap, and traced lines.
 
     Parameters
     ----------
@@ -56,7 +60,8 @@ def evaluate(
         images instead, and with ``objects=True`` label images. An item may be a function that returns the array, so
         that few are in memory at once.
     labels : Image or array or list of these
-        As in `train`. An item may also be the path of a BSDS ``.mat`` file, which needs no `unpainted`.
+        As in `train`. An item may also be the path of a BSDS ``.mat`` file, which needs no `unpainted`. A
+        thin mask of lines stands for its centre lines, unless `objects` are asked for.
     unpainted : {"background", "boundary", "unlabelled"}
         What 0 means in `labels`, and in any label images that are scored. With "background", a slice without paint is
         known to be empty, and what is found there is false. Otherwise it is left out.
@@ -77,6 +82,9 @@ def evaluate(
     objects : bool or array or list of array, optional
         Label images to score as objects, beside the edges. With `forest`, its own objects are scored unless this is
         False. Without, True says that `edge_maps` are label images, whose outlines are the edges.
+    lines : bool or Lines or list of Lines, optional
+        Also score traced lines: those that are given or, if True, those that `trace` finds with `forest` or in the
+        edge maps. By default they are scored if the forest has learnt from lines alone.
     volume : bool, optional
         Match objects in 3D, and let a forest work in 3D.
     names : list of str, optional
@@ -117,10 +125,13 @@ def evaluate(
     _check_options(tolerance, relative_tolerance, thresholds, forest is not None, options)
     given_objects = [None] * len(items) if objects is None or isinstance(objects, bool) else as_list(objects)
     names = names or [str(number) for number in range(len(items))]
-    if not len(given_objects) == len(names) == len(items):
-        raise InputError(f"objects and names must have one item for each of the {len(items)} images.")
+    given_lines = [None] * len(items) if lines is None or isinstance(lines, bool) else as_list(lines)
+    if not len(given_objects) == len(given_lines) == len(names) == len(items):
+        raise InputError(f"objects, lines and names must have one item for each of the {len(items)} images.")
     levels = space_thresholds(thresholds)
     model = None if forest is None else as_forest(forest)
+    expects_lines = model is not None and model.learnt.lines_only
+    traces = expects_lines if lines is None else lines is True
     pixel_sizes = for_each(options.pop("pixel_size", None), edge_maps, "pixel_size")
 
     def score_image(number: int, workers: Workers) -> list[PartScores]:
@@ -130,7 +141,7 @@ def evaluate(
         if model is not None:
             # BSDS files and boundary strokes show no objects to score a forest's against.
             shows_objects = not isinstance(annotators[0], str | os.PathLike) and boundary_label is None
-            with_objects = shows_objects if objects is None else objects is True
+            with_objects = shows_objects and not expects_lines if objects is None else objects is True
             pixel_size = _load(pixel_sizes[number])
             predictions = predict_with_forest(
                 source, model, with_objects, volume=volume, pixel_size=pixel_size, **options
@@ -140,6 +151,15 @@ def evaluate(
         else:
             predictions = read_edge_map(source, nms)
         reference = Reference.of(annotators, meaning, _load(inside), predictions.stack, volume)
+        if objects is None or objects is False:
+            reference = reference.with_line_masks(expects_lines)
+        draw_lines = None
+        if given_lines[number] is not None:
+            draw_lines = draw_given_lines(given_lines[number], predictions.stack)
+        elif traces and model is not None:
+            draw_lines = trace_with_forest(source, model, pixel_size=pixel_size, **options)
+        elif traces:
+            draw_lines = trace_edge_map(predictions.stack, workers)
         found = source if objects is True and model is None else _load(given_objects[number])
         if found is not None:
             predictions = replace_objects(predictions, found, reference.meaning, reference.mask)
@@ -150,6 +170,7 @@ def evaluate(
             tolerance=_choose_tolerance(tolerance, relative_tolerance, predictions.stack.shape),
             thresholds=levels,
             volume=volume,
+            draw_lines=draw_lines,
         ).score(workers)
 
     images = Workers(threads, progress).nested("Scoring", score_image, range(len(items)))
@@ -159,7 +180,9 @@ def evaluate(
     if not slices or not counts[:, 0, 1].any():
         raise InputError("The labels show no boundary to score against.")
     summed = sum(object_scores, ObjectScores()) if object_scores else None
-    return Scores.of(levels, counts, [each.name for each in slices], summed)
+    scores = Scores.of(levels, counts, [each.name for each in slices], summed)
+    line_scores = [each for parts in images for part in parts for each in part.lines]
+    return replace(scores, lines=sum(line_scores, LineScores())) if line_scores else scores
 
 
 def _check_options(

@@ -1,7 +1,7 @@
-"""Objects, lines and annotations to ImageJ and QuPath, and annotations from them."""
+"""Objects and annotations to ImageJ and QuPath, and annotations from them."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,7 @@ from ..files.exchange import imagej, qupath
 from ..files.exchange.painting import paint_shapes
 from ..files.exchange.shapes import Role, Shape
 from ..files.exchange.tables import Table, count_rows
-from ..files.exchange.tracing import convert_paths, trace_labels
+from ..files.exchange.tracing import trace_labels
 from ..files.formats import read_image, read_stamp, write_image
 from ..files.names import format_of
 from ..image.arrays import Array, Index
@@ -78,52 +78,7 @@ def export_objects(
     labels, stack, _ = lay_out_labels(objects, image)
     measure = None if table is None else _prepare_measurements(table)
     shapes = trace_labels(labels, stack, lambda _: Role.OBJECT, _note_size(stack), Workers(1, progress), measure)
-    _write_shapes(path, shapes, "detection")
-
-
-def export_lines(
-    path: str | os.PathLike[str],
-    paths: Sequence[Array],
-    *,
-    image: Image | Array | None = None,
-    table: Table | None = None,
-) -> None:
-    """Write lines as ImageJ polylines or QuPath annotations.
-
-    Parameters
-    ----------
-    path : str or path-like
-        Ending in ``.zip`` for ImageJ's ROI Manager, or in ``.geojson`` for QuPath.
-    paths : sequence of array of float
-        For each line, its (y, x) points in pixels, where (0, 0) is the centre of the first pixel. In a stack, the
-        indices of the slice come before y and x, with time before z.
-    image : Image or array, optional
-        As in `export_objects`.
-    table : dict of str to ndarray, optional
-        One row for each line. QuPath shows its numbers as measurements.
-
-    Raises
-    ------
-    InputError
-        If the path has another ending, or a line is not a list of points in one slice.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> import structured_edges as se
-    >>> se.export_lines("cracks.geojson", [np.array([[1, 0], [1, 3]])])
-    >>> se.read_annotation("cracks.geojson", (3, 5)).labels > 0
-    array([[False, False, False, False, False],
-           [ True,  True,  True,  True, False],
-           [False, False, False, False, False]])
-    """
-    points = [np.asarray(each, float) for each in paths]
-    if table is not None and count_rows(table) != len(points):
-        raise InputError(f"There are {len(points)} lines, but the table has {count_rows(table)} rows.")
-    # Without an image, all that matters of the stack is how many axes it has.
-    ndim = max(2, points[0].shape[-1]) if points and points[0].ndim else 2
-    stack = _as_grid((2,) * ndim if image is None else image)
-    _write_shapes(path, convert_paths(points, stack, None if table is None else _list_rows(table)), "annotation")
+    write_shapes(path, shapes, "detection")
 
 
 def export_annotation(
@@ -185,7 +140,7 @@ def export_annotation(
     shapes = trace_labels(arranged, stack, lambda label: roles.get(label, Role.OBJECT), notes, workers)
     if areas is not None:
         shapes = chain(shapes, trace_labels(areas, stack, lambda _: Role.COMPLETE, notes, workers))
-    _write_shapes(path, shapes, "annotation")
+    write_shapes(path, shapes, "annotation")
 
 
 def read_annotation(
@@ -265,7 +220,7 @@ def _note_size(stack: Stack) -> dict[str, str]:
     return {"size": f"{width}x{height}"}
 
 
-def _list_rows(table: Table) -> list[dict[str, float]]:
+def list_rows(table: Table) -> list[dict[str, float]]:
     """Return the numbers of each row."""
     columns = {name: np.asarray(column) for name, column in table.items()}
     numbers = {name: column.astype(float).tolist() for name, column in columns.items() if column.dtype.kind in "buif"}
@@ -274,7 +229,7 @@ def _list_rows(table: Table) -> list[dict[str, float]]:
 
 def _prepare_measurements(table: Table) -> Callable[[Index, int], dict[str, float]]:
     """Return a function that finds the row of the object with a label on a slice."""
-    rows = _list_rows(table)
+    rows = list_rows(table)
     labels = table["label"].tolist()
     by_object = {(index, labels[row]): rows[row] for index, group in group_rows(table).items() for row in group}
 
@@ -288,7 +243,8 @@ def _prepare_measurements(table: Table) -> Callable[[Index, int], dict[str, floa
     return find
 
 
-def _write_shapes(path: str | os.PathLike[str], shapes: Iterable[Shape], qupath_type: str) -> None:
+def write_shapes(path: str | os.PathLike[str], shapes: Iterable[Shape], qupath_type: str) -> None:
+    """Write ImageJ ROIs or GeoJSON, as the ending of the path says."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".zip", *QUPATH_SUFFIXES):
         raise InputError(f"{Path(path).name} must end in .zip for ImageJ, or in .geojson for QuPath.")

@@ -1,7 +1,7 @@
 """One image's predictions against its annotation."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,16 +10,19 @@ import numpy as np
 from ..annotation.berkeley import read_berkeley_truths
 from ..annotation.ground_truth import GroundTruth, find_regions, interpret_labels, mark_borders
 from ..annotation.label_images import as_integer_labels, as_label_array
+from ..annotation.line_masks import settle_line_masks
 from ..annotation.meaning import Meaning
 from ..annotation.settling import settle_labels
 from ..errors import InputError
 from ..evaluation.boundaries import BoundaryMatcher
+from ..evaluation.lines import score_lines
 from ..evaluation.objects import score_slice, score_volume
-from ..evaluation.scores import ObjectScores
+from ..evaluation.scores import LineScores, ObjectScores
 from ..image.arrays import Array, Index
 from ..image.image import Image
 from ..image.stack import Stack, as_stack
 from ..runtime.workers import Workers
+from .line_evaluation import DrawLines
 from .predictions import Predictions
 
 
@@ -36,6 +39,8 @@ class PartScores(NamedTuple):
     slices: list[SliceCounts]
     objects: list[ObjectScores]
     """One for each annotator, if objects are scored."""
+    lines: list[LineScores]
+    """One for each slice, if lines are scored."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,12 @@ class Reference:
         label_images = [as_label_array(stack.arrange(labels), stack.shape) for labels in annotators]
         count = len(label_images)
         return cls(settle_labels(label_images, [meaning] * count, [mask] * count), meaning, mask, [])
+
+    def with_line_masks(self, expected: bool) -> "Reference":
+        """Return the reference in which a thin mask stands for its centre lines, as it does in training."""
+        if not self.label_images:
+            return self
+        return replace(self, meaning=settle_line_masks(self.label_images, self.meaning, expected))
 
     def read_labels(self, index: Index) -> list[np.ndarray]:
         return [as_integer_labels(np.asarray(labels[index])) for labels in self.label_images]
@@ -112,6 +123,7 @@ class ImageEvaluation:
     """In pixels."""
     thresholds: np.ndarray
     volume: bool
+    draw_lines: DrawLines | None = None
 
     def score(self, workers: Workers) -> list[PartScores]:
         stack = self.predictions.stack
@@ -125,7 +137,7 @@ class ImageEvaluation:
         slices = list(np.ndindex(self.predictions.stack.shape[len(index) : -2]))
         read = workers.map("Reading labels", lambda z: self.reference.read_truths((*index, *z)), slices)
         truths = {z: each for z, each in zip(slices, read, strict=True) if each}
-        scores = PartScores([], [])
+        scores = PartScores([], [], [])
         if not truths:
             return scores
 
@@ -141,6 +153,8 @@ class ImageEvaluation:
             matcher = workers.call("Scoring", partial(BoundaryMatcher, slice_truths, self.tolerance, workers, inside))
             name = self.name + (str([*index, *z]) if index or z else "")
             scores.slices.append(SliceCounts(name, matcher.counts(slice_edges, self.thresholds, workers)))
+            if self.draw_lines is not None:
+                scores.lines.append(score_lines(self.draw_lines((*index, *z), workers), matcher, workers))
         if found is not None and meaning is not None:
             for label in filter(None, (meaning.background_label, meaning.boundary_label)):
                 found = found * (found != label)

@@ -64,9 +64,13 @@ class LineSource:
         return cls(stack, layout, maps.limit_zoom((zoom_y, zoom_x)), detection, threshold, learnt.line_end_price)
 
     @classmethod
-    def from_map(cls, stack: Stack, layout: Layout, full_strength: float | None, workers: Workers) -> "LineSource":
+    def from_map(
+        cls, stack: Stack, layout: Layout, full_strength: float | None, workers: Workers, may_be_faint: bool = False
+    ) -> "LineSource":
         if full_strength is None:
-            full_strength = maps.choose_full_strength(_find_highest(stack.data, workers), stack.data.dtype)
+            full_strength = maps.choose_full_strength(
+                _find_highest(stack.data, workers), stack.data.dtype, may_be_faint
+            )
         elif not isinstance(full_strength, Real) or not 0 < full_strength < np.inf:
             raise InputError(f"full_strength must be a positive number, not {full_strength!r}.")
         unscaled = cls(stack, layout, (1, 1), full_strength=full_strength)

@@ -109,6 +109,64 @@ class ObjectScores:
 
 
 @dataclass(frozen=True)
+class LineScores:
+    """Traced lines against the annotated ones. Both are drawn one pixel wide, and their pixels matched one to one.
+
+    Scores of several images add up with ``+``.
+
+    Attributes
+    ----------
+    found, true, right, traced : int
+        The true pixels that are matched, all true pixels, the traced pixels that are matched, and all traced pixels.
+    true_length : float
+        The true pixels of one annotator.
+    pieces, true_pieces : float
+        The connected networks that were traced, and that were annotated.
+    slices : int
+        How many images or slices these were counted in.
+
+    Examples
+    --------
+    >>> from structured_edges.evaluation.scores import LineScores
+    >>> scores = LineScores(found=60, true=100, right=60, traced=60, true_length=100)
+    >>> scores.recall, scores.precision, round(scores.f, 2), scores.length_ratio
+    (0.6, 1.0, 0.75, 0.6)
+    """
+
+    found: int = 0
+    true: int = 0
+    right: int = 0
+    traced: int = 0
+    true_length: float = 0
+    pieces: float = 0
+    true_pieces: float = 0
+    slices: int = 0
+
+    @property
+    def recall(self) -> float:
+        """The share of the true lines that was traced."""
+        return self.found / max(self.true, 1)
+
+    @property
+    def precision(self) -> float:
+        """The share of the traced lines that is true."""
+        return self.right / max(self.traced, 1)
+
+    @property
+    def f(self) -> float:
+        """The harmonic mean of `recall` and `precision`."""
+        return float(f_measure(np.array(self.recall), np.array(self.precision)))
+
+    @property
+    def length_ratio(self) -> float:
+        """The total length that was traced, over the true one."""
+        return self.traced / max(self.true_length, 1)
+
+    def __add__(self, other: "LineScores") -> "LineScores":
+        return LineScores(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+@dataclass(frozen=True)
 class Scores:
     """The result of `evaluate`. Printing it gives the `summary`.
 
@@ -132,6 +190,8 @@ class Scores:
         What each of those is called.
     objects : ObjectScores or None
         If objects were scored: `f1`, and the counts `matched`, `missed`, `false`, `splits` and `merges`.
+    lines : LineScores or None
+        If traced lines were scored: `f`, `recall`, `precision`, `length_ratio`, and the counts of `pieces`.
 
     Examples
     --------
@@ -154,6 +214,7 @@ class Scores:
     images: list[Point]
     names: list[str]
     objects: ObjectScores | None = None
+    lines: LineScores | None = None
 
     @classmethod
     def of(
@@ -192,12 +253,17 @@ class Scores:
         -------
         dict of str to float or int
             "ODS", "OIS", "AP", "R50" and "threshold"; with objects also "object F1", "missed", "false", "splits" and
-            "merges".
+            "merges"; with lines also "line F", "line recall", "line precision", "length ratio", and the "pieces" and
+            "true pieces" of an average image.
         """
         row = {"ODS": self.ods, "OIS": self.ois, "AP": self.ap, "R50": self.r50, "threshold": self.threshold}
         if self.objects is not None:
             row["object F1"] = self.objects.f1
             row |= {name: getattr(self.objects, name) for name in ("missed", "false", "splits", "merges")}
+        if (lines := self.lines) is not None:
+            row |= {"line F": lines.f, "line recall": lines.recall, "line precision": lines.precision}
+            row["length ratio"] = lines.length_ratio
+            row |= {"pieces": lines.pieces / lines.slices, "true pieces": lines.true_pieces / lines.slices}
         return row
 
     def __str__(self) -> str:

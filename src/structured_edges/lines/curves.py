@@ -82,7 +82,7 @@ class Curves:
         return self.map_batches(lambda batch: batch.sum_each(np.hypot(*(batch.measure_steps() * spacing).T)))
 
     def find_tip_positions(self, depth: int = 0) -> np.ndarray:
-        """Return the index of the point that lies `depth` points in from each tip, or of the far tip if it is nearer."""
+        """Return the index of the point that lies `depth` points in from each tip, or of the far tip if nearer."""
         first = self.starts[:-1]
         last = self.starts[1:] - 1
         steps = np.minimum(last - first, depth)

@@ -1,6 +1,6 @@
 """The image that lines were traced in, without its pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 
@@ -25,13 +25,17 @@ class Layout:
     order: tuple[int, ...]
     """The position of each axis of the stack in the user's image."""
     voxel_size: tuple[float, ...] | None
-    frame_seconds: float | None
+    frame_seconds: float | None = None
+    origin: dict[str, float] = field(default_factory=dict)
+    bare_steps: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, stack: Stack, box: Box, image: object) -> "Layout":
-        """`image` is what the stack was made from. It may know the frame interval, which a stack does not keep."""
-        seconds = image.steps.get("T") if isinstance(image, Image) else None
-        return cls(stack.shape, box, stack.axes, stack.order, stack.pixel_size, seconds)
+        """`image` is what the stack was made from. It may know its origin and frame interval, which a stack does not."""
+        declared = (
+            (image.steps.get("T"), image.origin, image.bare_steps) if isinstance(image, Image) else (None, {}, {})
+        )
+        return cls(stack.shape, box, stack.axes, stack.order, stack.pixel_size, *declared)
 
     @property
     def blank_stack(self) -> Stack:
@@ -73,5 +77,5 @@ class Layout:
         """Return an array of the stack's shape with the user's order of axes, and with the spacing."""
         axes = "".join(self.axes[axis] for axis in np.argsort(self.order))
         steps = {} if self.frame_seconds is None else {"T": self.frame_seconds}
-        image = Image(self.blank_stack.restore(pixels), axes, steps)
+        image = Image(self.blank_stack.restore(pixels), axes, steps, self.origin, self.bare_steps)
         return image if self.voxel_size is None else image.with_pixel_size(self.voxel_size)

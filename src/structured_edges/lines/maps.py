@@ -40,10 +40,10 @@ def read_resized(
     return resample(planes.reshape(-1, *planes.shape[-2:]), rows, columns).reshape(*planes.shape[:-2], *window.shape)
 
 
-def choose_full_strength(highest: float, dtype: np.dtype) -> float:
+def choose_full_strength(highest: float, dtype: np.dtype, may_be_faint: bool) -> float:
     """Return the value that stands for a certain edge, in a map whose highest value is known."""
     full = 1 if highest <= 1.001 else 255 if dtype == np.uint8 else highest
-    if 0 < highest < THRESHOLD * full:
+    if 0 < highest < THRESHOLD * full and not may_be_faint:
         raise InputError(
             f"The edge map's highest value is only {highest:.3g}. If it is a filter's response, give "
             f"full_strength={highest:.3g}; if it is a probability and no edge is likely, give full_strength={full}."

@@ -1,12 +1,11 @@
 """Label images and lines to shapes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import ceil
 
 import numpy as np
 
 from ...annotation.label_images import as_integer_labels
-from ...errors import InputError
 from ...image.arrays import Array, Index
 from ...image.components import label_components
 from ...image.stack import Stack
@@ -73,21 +72,15 @@ def _trace_slice(labels: Array) -> dict[int, list[Polygon]]:
 
 
 def convert_paths(
-    paths: Sequence[np.ndarray], stack: Stack, measurements: Sequence[dict[str, float]] | None
+    paths: Iterable[np.ndarray], stack: Stack, measurements: Sequence[dict[str, float]] | None
 ) -> Iterator[Shape]:
     """Yield a shape for each path of (..., y, x) points, which count from the centre of the first pixel."""
     for number, path in enumerate(paths):
-        if path.ndim != 2 or path.shape[1] != len(stack.shape) or not len(path) or not np.isfinite(path).all():
-            raise InputError(f"Path {number} must be finite points of {len(stack.shape)} coordinates each.")
-        if np.ptp(path[:, :-2], axis=0).any():
-            raise InputError(f"Path {number} leaves its slice, which a line in ImageJ or QuPath cannot.")
         z, t = index_to_plane(tuple(path[0, :-2].astype(int).tolist()), stack)
-        # A line needs two points.
-        points = np.repeat(path, 2, axis=0) if len(path) == 1 else path
         yield Shape(
             name=_name_shape(f"Line {number + 1}", z, t),
             role=Role.BOUNDARY,
-            lines=[points[:, [-1, -2]] + 0.5],
+            lines=[path[:, [-1, -2]] + 0.5],
             z=z,
             t=t,
             measurements=measurements[number] if measurements else {},

@@ -31,7 +31,7 @@ class Layout:
 
     @classmethod
     def of(cls, stack: Stack, box: Box, image: object) -> "Layout":
-        """`image` is what the stack was made from. It may know its origin and frame interval, which a stack does not."""
+        """`image` is what the stack was made from. It may also know its origin and its frame interval."""
         declared = (
             (image.steps.get("T"), image.origin, image.bare_steps) if isinstance(image, Image) else (None, {}, {})
         )

@@ -266,11 +266,11 @@ def test_a_failed_export_leaves_the_old_file(path):
 @pytest.mark.parametrize("path", FORMATS)
 def test_lines_come_back_as_boundary_strokes(path):
     y, x = np.mgrid[:20, :30]
-    arc = np.exp(-((np.hypot(y - 5.3, x - 15) - 12) ** 2) / 3) * (y > 5)
+    arc = np.exp(-((np.hypot(y - 0.3, x - 15) - 12) ** 2) / 3)
     se.export_lines(path, se.trace(np.stack([0 * arc, arc])))
     annotation = se.read_annotation(path, (2, 20, 30))
     first, second = annotation.labels == annotation.boundary_label
     assert not first.any()
     assert second.sum() > 25
-    assert np.abs(np.hypot(*(np.argwhere(second) - (5.3, 15)).T) - 12).max() < 0.8
+    assert np.abs(np.hypot(*(np.argwhere(second) - (0.3, 15)).T) - 12).max() < 0.8
     assert ndimage.label(second, np.ones((3, 3)))[1] == 1

@@ -96,12 +96,13 @@ class Ridges:
         *,
         changed: Sequence[slice] | None = None,
         threads: int | None = None,
+        progress: Progress | None = None,
     ) -> "Ridges":
         """Return the ridges as they are with this annotation, in place of any that they were found with.
 
         Parameters
         ----------
-        annotation, meaning, threads
+        annotation, meaning, threads, progress
             As in the function `trace`.
         changed : tuple of slice, optional
             The only region in which the annotation differs from the last. Edges are detected again only round it.
@@ -116,7 +117,7 @@ class Ridges:
             If the annotation does not have the image's shape.
         """
         source = self.source
-        workers = Workers(threads)
+        workers = Workers(threads, progress)
         painting = source.check_painting(annotation, meaning)
         box = source.stack.box_of(changed)
         window = self._find_window(np.array([[axis.start, axis.stop] for axis in box[-2:]]).T, MARGIN + paint.REACH)
@@ -190,7 +191,7 @@ class Ridges:
         """
         return self._as_index(index, paint.list_stroke_pixels(path, self.source.stack.shape))
 
-    def cover_line(self, lines: Lines, line: int) -> tuple[np.ndarray, ...]:
+    def cover_line(self, lines: Lines, line: int, radius: float | None = None) -> tuple[np.ndarray, ...]:
         """Return the pixels on which background must be painted to delete one line and spare the others.
 
         Parameters
@@ -199,6 +200,9 @@ class Ridges:
             A result of `trace`.
         line : int
             The position of the line in ``lines.paths``.
+        radius : float, optional
+            How far to reach from the line, in pixels. By default it is just enough. A line that was painted with a
+            wide brush needs more.
 
         Returns
         -------
@@ -206,8 +210,9 @@ class Ridges:
             An index into the annotation, as `numpy.nonzero` returns one.
         """
         first, last = np.searchsorted(lines.slices, lines.slices[line] + np.arange(2))
-        radius = paint.BRUSH / min(self.source.zoom)
-        pixels = paint.list_erasing_pixels(lines.curves.cut(first, last), line - first, radius, self.source.stack.shape)
+        brush = paint.BRUSH / min(self.source.zoom)
+        curves = lines.curves.cut(first, last)
+        pixels = paint.list_erasing_pixels(curves, line - first, brush, radius or brush, self.source.stack.shape)
         return self._as_index(tuple(lines.indices[line]), pixels)
 
     def _as_index(self, index: Index, pixels: np.ndarray) -> tuple[np.ndarray, ...]:

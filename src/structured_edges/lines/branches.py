@@ -14,6 +14,8 @@ JUNCTION_SIZE = 4
 """Junctions within this many pixels of each other along a branch are one."""
 SMALLEST_LOOP = 10
 """A loop shorter than this is a flaw in a junction, as no map resolves the hole in it."""
+SHORTEST_SPUR = 5
+"""A dead end shorter than this is a bump on the side of a painted stroke. The map's own are left out by their price."""
 
 
 class Branches(NamedTuple):
@@ -69,6 +71,13 @@ def _sort_into_branches(points: np.ndarray, links: np.ndarray, strengths: np.nda
     return _Graph(points, links, strengths, branch_of_link, Curves(points[nodes], starts), tips, degrees)
 
 
+def _remove(graph: _Graph, branches: np.ndarray) -> _Graph:
+    if not branches.any():
+        return graph
+    kept = ~branches[graph.branch_of_link]
+    return _sort_into_branches(graph.points, graph.links[kept], graph.strengths[kept])
+
+
 def _contract(graph: _Graph, branches: np.ndarray) -> _Graph:
     """Remove the branches marked, and make the two tips of each one point, midway between them."""
     if not branches.any():
@@ -86,6 +95,8 @@ def build_branches(network: Network, selected: np.ndarray) -> tuple[Curves, np.n
     Curves that meet have exactly the same point there.
     """
     graph = _sort_into_branches(network.points, network.links[selected], network.strengths[selected].clip(0, 1))
+    is_spur = (graph.degrees.min(axis=1) == 1) & (graph.degrees.max(axis=1) > 2)
+    graph = _remove(graph, is_spur & (graph.curves.measure_lengths() < SHORTEST_SPUR))
     is_inner = (graph.degrees > 2).all(axis=1)
     graph = _contract(graph, is_inner & (graph.curves.measure_lengths() < JUNCTION_SIZE))
     is_closed = graph.tips[:, 0] == graph.tips[:, 1]

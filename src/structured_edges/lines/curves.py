@@ -111,6 +111,14 @@ class Curves:
         _join(np.ascontiguousarray(self.points), self.starts, chains.sides, chains.starts, points)
         return Curves(points, starts)
 
+    def simplify(self, tolerance: float) -> "Curves":
+        """Keep just enough points that the curves move by about this many pixels. The tips stay."""
+        # A chord of length s lies s² / 8 times the curvature from its arc, which gives the points needed for each step.
+        bends = np.hypot(*np.diff(self.measure_steps(), axis=0, prepend=0).T)
+        is_kept = np.diff(np.floor(np.cumsum(np.sqrt(bends / (8 * tolerance)))), prepend=0) > 0
+        is_kept[self.find_tip_positions()] = True
+        return Curves(self.points[is_kept], np.append(0, np.cumsum(is_kept))[self.starts])
+
     def smooth(self, is_loop: np.ndarray) -> "Curves":
         """Smooth each curve between its tips, which stay. Where `is_loop`, the curve is smoothed all round instead."""
         offsets = np.arange(-4, 5)

@@ -36,15 +36,20 @@ def list_stroke_pixels(path: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.argwhere(draw_pixels(list_pixels(curves), window)) + np.array([window.top, window.left])
 
 
-def list_erasing_pixels(curves: Curves, line: int, radius: float, shape: tuple[int, ...]) -> np.ndarray:
-    """Return the (y, x) pixels within `radius` of one of a slice's curves, less those near any other."""
+def list_erasing_pixels(curves: Curves, line: int, brush: float, reach: float, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the (y, x) pixels within `reach` of one of a slice's curves, less those that belong to any other.
+
+    A pixel belongs to the nearest curve. Where curves meet, the others also keep all within the radius of the `brush`.
+    """
     is_chosen = np.arange(len(curves)) == line
     own = curves.take(is_chosen)
-    window = find_bounds(own.points, int(3 * radius) + 2, shape)
+    window = find_bounds(own.points, int(2 * reach + brush) + 2, shape)
+    is_near = (curves.points >= (window.top, window.left)) & (curves.points < (window.bottom, window.right))
+    others = curves.take((curves.sum_each(is_near.all(axis=1)) > 0) & ~is_chosen)
     to_own = distance_to(draw_pixels(list_pixels(own), window))
-    to_others = distance_to(draw_pixels(list_pixels(curves.take(~is_chosen)), window))
-    erased = (to_own <= radius) & (to_others > np.minimum(to_own + 0.75 * radius, 1.5 * radius))
-    return np.argwhere(erased) + np.array([window.top, window.left])
+    to_others = distance_to(draw_pixels(list_pixels(others), window))
+    spared = np.minimum(to_own + 0.75 * brush, np.maximum(to_own, 1.5 * brush))
+    return np.argwhere((to_own <= reach) & (to_others > spared)) + np.array([window.top, window.left])
 
 
 def find_bounds(points: np.ndarray, margin: int, shape: tuple[int, ...]) -> Window:

@@ -43,7 +43,7 @@ def test_the_outlines_of_objects_are_closed_lines_without_width(forest):
     filled = ndimage.binary_fill_holes(np.pad(lines.mask(), 1))[1:-1, 1:-1]
     inner = (labels > 0) & ~np.isin(labels, [*labels[0], *labels[-1], *labels[:, 0], *labels[:, -1]])
     assert filled[inner].mean() > 0.9
-    assert np.isnan(lines.table()["width_px"]).mean() > 0.5
+    assert np.isnan(lines.table()["width_px"]).mean() > 0.8
 
 
 def test_threads_lazy_arrays_and_ridges_give_the_same_lines(fibres, fibre_forest):

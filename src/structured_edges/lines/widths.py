@@ -20,7 +20,7 @@ BLOCK = 3072
 LEVEL = 1.15
 """A profile has reached the background where going twice as far adds less than this factor to its contrast."""
 BALANCE = 0.35
-"""With less than this share of one side's contrast on the other side, a profile is a step, which has no width."""
+"""With less than this share of one side's contrast or width on the other, a profile is a step, which has no width."""
 
 
 def measure_widths(
@@ -86,6 +86,8 @@ def measure_profile_widths(profiles: np.ndarray, polarity: int) -> np.ndarray:
     share = (contrast / 2 - below) / np.maximum(above - below, 1e-30)
     half_widths = RADII[after - 1] + share * (RADII[after] - RADII[after - 1])
     is_line = contrast.min(axis=(1, 2)) > BALANCE * contrast.max(axis=(1, 2))
+    # Beside a step the image may well drop again, but only beyond the object that the step belongs to.
+    is_line &= half_widths.min(axis=(1, 2)) > BALANCE * (half_widths.max(axis=(1, 2)) - 1)
     return np.where(is_line, half_widths.sum(axis=(1, 2)), np.nan)
 
 

@@ -12,9 +12,23 @@ from structured_edges.forest.label_frames import label_bitmask
 pytestmark = pytest.mark.kernel
 
 
-def test_sum_of_maps_and_probabilities(rng):
-    maps, reached = rng.integers(-127, 128, (9, 2, 16, 16), np.int8), rng.integers(9, size=(3, 5, 7), dtype=np.int32)
-    np.testing.assert_array_equal(mean_leaves.sum_leaf_maps(reached, 4, maps, 2), naive.summed_maps(reached, 4, maps))
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+@pytest.mark.parametrize(("voters", "stride"), [(3, 4), (1, 2), (17, 8)])
+def test_sum_of_maps(rng, dtype, voters, stride):
+    maps = rng.integers(-127, 128, (9, 2, 16, 16)).astype(dtype)
+    reached = rng.integers(9, size=(voters, 5, 7), dtype=np.int32)
+    summed = mean_leaves.sum_leaf_maps(reached, stride, maps, 2)
+    np.testing.assert_array_equal(summed, naive.summed_maps(reached, stride, maps))
+
+
+@pytest.mark.parametrize("vote", [-128, 127])
+def test_the_strongest_votes_do_not_overflow(vote):
+    maps = np.full((1, 1, 16, 16), vote, np.int8)
+    summed = mean_leaves.sum_leaf_maps(np.zeros((40, 18, 18), np.int32), 1, maps, 1)
+    assert summed[0, 16, 16] == vote * 40 * 16 * 16
+
+
+def test_probabilities():
     odds = np.linspace(-30, 30, 999, dtype=np.float32)
     wanted = special.expit(odds)
     mean_leaves.apply_logistic(odds, np.float32(1))

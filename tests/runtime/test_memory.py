@@ -3,7 +3,6 @@
 import numpy as np
 
 from structured_edges.runtime import memory
-from structured_edges.runtime.workers import count_threads
 
 SHAPE = (300, 301)
 
@@ -27,7 +26,7 @@ def test_a_scratch_array_is_like_any_other():
 
 
 def test_idle_memory_is_bounded():
-    limit = memory.IDLE_BYTES_A_CORE * count_threads(None)
+    limit = memory.MOST_IDLE_BYTES
     arrays = [
         memory.allocate_scratch((memory.LARGEST_BYTES,), np.uint8) for _ in range(2 * limit // memory.LARGEST_BYTES)
     ]

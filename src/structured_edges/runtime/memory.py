@@ -6,6 +6,7 @@ Windows and in the workers of `distributed`, and the page faults of taking it ag
 
 import weakref
 from math import prod
+from operator import mul
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,10 +18,11 @@ SMALLEST_BYTES = 1 << 16
 """The system's allocator is good at arrays smaller than this."""
 LARGEST_BYTES = 1 << 25
 """Arrays larger than this are no tile's, and are not worth keeping."""
-IDLE_BYTES_A_CORE = 1 << 26
-"""The most memory that is kept while it is not in use, for each core."""
+MOST_IDLE_BYTES = (1 << 26) * count_threads(None)
+"""The most memory that is kept while it is not in use."""
 
-_idle_buffers: dict[int, list[np.ndarray]] = {1 << power: [] for power in range(LARGEST_BYTES.bit_length())}
+_CAPACITIES = [1 << power for power in range(SMALLEST_BYTES.bit_length() - 1, LARGEST_BYTES.bit_length())]
+_idle_buffers: dict[int, list[np.ndarray]] = {capacity: [] for capacity in _CAPACITIES}
 """Buffers by their size. `append` and `pop` are atomic, so threads and finalisers share these lists without a lock."""
 
 
@@ -33,7 +35,7 @@ def allocate_scratch(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> n
     try:
         buffer = _idle_buffers[capacity].pop()
     except IndexError:
-        buffer = _allocate_aligned(capacity)
+        buffer = allocate_aligned((capacity,), np.uint8)
     # NumPy makes every view refer to the array that owns the memory. The memoryview hides `buffer` from it, so that
     # views refer to `flat`, which therefore lives exactly as long as the memory is in use.
     flat = np.frombuffer(buffer.data[:size], dtype)
@@ -41,18 +43,19 @@ def allocate_scratch(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> n
     return flat.reshape(shape)
 
 
-def _allocate_aligned(size: int) -> np.ndarray:
-    """Return bytes that start on a cache line, so that fewer vector loads straddle two."""
+def allocate_aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Return an uninitialised array that starts on a cache line, so that fewer vector loads straddle two."""
+    size = prod(shape) * np.dtype(dtype).itemsize
     padded = np.empty(size + LINE_BYTES, np.uint8)
     start = -padded.ctypes.data % LINE_BYTES
-    return padded[start : start + size]
+    return padded[start : start + size].view(dtype).reshape(shape)
 
 
 def count_idle_bytes() -> int:
     """Return how much memory is being kept for reuse."""
-    return sum(size * len(buffers) for size, buffers in _idle_buffers.items())
+    return sum(map(mul, _CAPACITIES, map(len, _idle_buffers.values())))
 
 
 def _release(buffer: np.ndarray) -> None:
-    if count_idle_bytes() + len(buffer) <= IDLE_BYTES_A_CORE * count_threads(None):
+    if count_idle_bytes() + len(buffer) <= MOST_IDLE_BYTES:
         _idle_buffers[len(buffer)].append(buffer)

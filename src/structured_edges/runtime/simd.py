@@ -1,7 +1,8 @@
-"""Two 16×16 values that kernels keep in vector registers, written in portable LLVM vector types.
+"""Three 16×16 values that kernels keep in vector registers, written in portable LLVM vector types.
 
-A *patch* is 256 float32 values, and supports ``+``, ``-`` and ``*``. A *bitmask* is 256 bits, and supports ``&``, ``|``
-and ``~``. It is stored as 16 uint16 words, in which bit x of word y stands for pixel (y, x).
+A *patch* is 256 float32 values, and supports ``+``, ``-`` and ``*``. A *tally* is 256 int16 values, and supports ``+``.
+A *bitmask* is 256 bits, and supports ``&``, ``|`` and ``~``. It is stored as 16 uint16 words, in which bit x of word y
+stands for pixel (y, x).
 
 The functions here can be called only from kernels. They treat every array as flat, so it must be contiguous, and
 offsets and strides count its elements. The first parameter of each is numba's typing context, which callers leave out.
@@ -27,20 +28,22 @@ _ROW = ir.VectorType(ir.FloatType(), SIDE)
 _ROW_OF_BITS = ir.VectorType(ir.IntType(1), SIDE)
 _BITMASK = ir.VectorType(_WORD, SIDE)
 _PATCH = ir.ArrayType(_ROW, SIDE)
+_TALLY = ir.VectorType(_WORD, AREA)
 
 
 class VectorType(types.Type):
-    """The numba type of a patch or a bitmask."""
+    """The numba type of a patch, a tally or a bitmask."""
 
 
 PATCH = VectorType("patch")
+TALLY = VectorType("tally")
 BITMASK = VectorType("bitmask")
 
 
 @register_model(VectorType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
-        super().__init__(manager, kind, _PATCH if kind == PATCH else _BITMASK)
+        super().__init__(manager, kind, {PATCH: _PATCH, TALLY: _TALLY, BITMASK: _BITMASK}[kind])
 
 
 def _rows(builder: Any, patch: Any) -> list[Any]:
@@ -95,6 +98,39 @@ def store_patch(_: Any, array: Any, offset: Any, stride: Any, patch: Any) -> Any
             builder.store(row, pointer, align=1)
 
     return types.void(array, types.intp, types.intp, PATCH), build
+
+
+@intrinsic
+def load_tally(_: Any, array: Any, offset: Any) -> Any:
+    """Read a tally from 256 consecutive int8 or int16."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(point_at_vector(context, builder, array, *arguments, AREA), align=1)
+        return builder.sext(values, _TALLY) if array.dtype == types.int8 else values
+
+    return TALLY(array, types.intp), build
+
+
+@intrinsic
+def store_tally(_: Any, array: Any, offset: Any, tally: Any) -> Any:
+    """Write a tally to 256 consecutive int16."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], point_at_vector(context, builder, array, *arguments[:2], AREA), align=1)
+
+    return types.void(array, types.intp, TALLY), build
+
+
+@intrinsic
+def add_row(_: Any, array: Any, offset: Any, words: Any, start: Any) -> Any:
+    """Add the 16 int16 at ``words[start]`` to the 16 float32 at ``array[offset]``."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target = point_at_vector(context, builder, array, *arguments[:2])
+        row = builder.load(point_at_vector(context, builder, words, *arguments[2:]), align=1)
+        builder.store(builder.fadd(builder.load(target, align=1), builder.sitofp(row, _ROW)), target, align=1)
+
+    return types.void(array, types.intp, words, types.intp), build
 
 
 @intrinsic
@@ -247,6 +283,7 @@ def _by_rows(instruction: Callable[..., Any]) -> Callable[..., Any]:
 _define_operator(operator.add, PATCH, 2, _by_rows(ir.IRBuilder.fadd))
 _define_operator(operator.sub, PATCH, 2, _by_rows(ir.IRBuilder.fsub))
 _define_operator(operator.mul, PATCH, 2, _by_rows(ir.IRBuilder.fmul))
+_define_operator(operator.add, TALLY, 2, ir.IRBuilder.add)
 _define_operator(operator.and_, BITMASK, 2, ir.IRBuilder.and_)
 _define_operator(operator.or_, BITMASK, 2, ir.IRBuilder.or_)
 _define_operator(operator.invert, BITMASK, 1, lambda builder, bitmask: builder.xor(bitmask, _BITMASK([-1] * SIDE)))

@@ -1,6 +1,6 @@
 """A label image to a table of its objects, and to counts for each frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ..annotation.layout import lay_out_labels, name_stack_axes
 from ..errors import InputError
 from ..files.exchange.tables import Table, count_rows
-from ..image.arrays import Array, Index
+from ..image.arrays import Array, Index, is_lazy
 from ..image.axes import ChannelAxis
 from ..image.image import Image
 from ..image.spacing import PixelSize, as_voxel_size, has_z
@@ -19,6 +19,9 @@ from .measurements import STATISTICS, Measurements, describe_shapes, list_labels
 
 AXIS_COLUMNS = {"T": "frame", "Z": "slice"}
 OTHER_AXIS_COLUMN = "position"
+WHOLE_PIXELS = 1 << 24
+"""A lazy slice or volume of more pixels than this is measured tile by tile."""
+PART_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -126,33 +129,75 @@ def object_table(
     >>> table["label"], table["area_um2"], table["mean_intensity"]
     (array([7]), array([5.]), array([70.]))
     """
+    options = {"channel_axis": channel_axis, "channels": channels, "confidence": confidence, "region": region}
+    parts = list(stream_table(objects, pixel_size, volume, image, Workers(None, progress), **options))
+    table = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+    order = np.lexsort([table[name] for name in ("label", *reversed(_list_place_columns(table)))])
+    return {name: table.pop(name)[order] for name in list(table)}
+
+
+def stream_table(
+    objects: Image | Array,
+    pixel_size: PixelSize | str,
+    volume: bool,
+    image: Image | Array | None,
+    workers: Workers,
+    *,
+    channel_axis: ChannelAxis = None,
+    channels: Channels = None,
+    confidence: Array | None = None,
+    region: Sequence[slice] | None = None,
+) -> Iterator[Table]:
+    """Yield the table of `object_table` in at least one part. Large lazy labels are never held whole."""
     labels, stack, box = lay_out_labels(objects, image, pixel_size, channel_axis, channels, region)
     layout = _Layout.of(stack, volume, image, objects)
     ndim = len(layout.spacing)
-    workers = Workers(1, progress)
+    pixels = None if image is None else stack.data[box]
 
-    indices = list(np.ndindex(labels.shape[:-ndim]))
-    parts = []
+    def tabulate(parts: list[tuple[Index, Measurements]]) -> Table:
+        indices, measurements = zip(*parts, strict=True)
+        measured = Measurements(*map(np.concatenate, zip(*measurements, strict=True)))
+        places = np.repeat(np.array(indices, int), [len(each.labels) for each in measurements], axis=0)
+        centres = measured.centres + box_start(box[-ndim:]) * layout.spacing
+        table = {"label": measured.labels if measured.labels.itemsize == 8 else measured.labels.astype(np.int64)}
+        table |= layout.describe_places(places, box)
+        table |= {f"{axis}_{layout.unit}": column for axis, column in zip("zyx"[-ndim:], centres.T, strict=True)}
+        table |= describe_shapes(measured, layout.unit)
+        if image is not None:
+            for name, columns in zip(_name_channels(stack), measured.intensities.T, strict=True):
+                table |= {f"{statistic}_{name}": column for statistic, column in zip(STATISTICS, columns, strict=True)}
+        if confidence is not None:
+            table["confidence"] = _look_up_confidence(confidence, measured.labels)
+        table["touches_border"] = measured.touches_border
+        return table
+
+    waiting: list[tuple[Index, Measurements]] = []
+    rows = 0
+    for index, measured in _measure_stack(labels, pixels, layout.spacing, workers):
+        if rows >= PART_ROWS:
+            yield tabulate(waiting)
+            waiting, rows = [], 0
+        waiting.append((index, measured))
+        rows += len(measured.labels)
+    yield tabulate(waiting)
+
+
+def _measure_stack(
+    labels: Array, pixels: Array | None, spacing: np.ndarray, workers: Workers
+) -> Iterator[tuple[Index, Measurements]]:
+    """Yield the measurements of each slice or volume, in parts if it is lazy and large."""
+    indices = list(np.ndindex(labels.shape[: -len(spacing)]))
+    inner = workers if len(indices) == 1 else workers.quiet()
     for number, index in enumerate(indices):
         workers.report("Measuring objects", number, len(indices))
-        pixels = None if image is None else np.asarray(stack.data[box][index])
-        inner = workers if len(indices) == 1 else workers.quiet()
-        parts.append(measure_objects(read_objects(labels, index), pixels, layout.spacing, inner))
-    measured = Measurements(*map(np.concatenate, zip(*parts, strict=True)))
+        own_pixels = None if pixels is None else pixels[index]
+        if is_lazy(labels) and labels[index].size > WHOLE_PIXELS:
+            from .tiled.measuring import measure_in_tiles
 
-    places = np.repeat(np.array(indices, int), [len(part.labels) for part in parts], axis=0)
-    centres = measured.centres + box_start(box[-ndim:]) * layout.spacing
-    table = {"label": measured.labels if measured.labels.itemsize == 8 else measured.labels.astype(np.int64)}
-    table |= layout.describe_places(places, box)
-    table |= {f"{axis}_{layout.unit}": column for axis, column in zip("zyx"[-ndim:], centres.T, strict=True)}
-    table |= describe_shapes(measured, layout.unit)
-    if image is not None:
-        for name, columns in zip(_name_channels(stack), measured.intensities.T, strict=True):
-            table |= {f"{statistic}_{name}": column for statistic, column in zip(STATISTICS, columns, strict=True)}
-    if confidence is not None:
-        table["confidence"] = _look_up_confidence(confidence, measured.labels)
-    table["touches_border"] = measured.touches_border
-    return table
+            yield from ((index, part) for part in measure_in_tiles(labels[index], own_pixels, spacing, inner))
+        else:
+            own_pixels = None if own_pixels is None else np.asarray(own_pixels)
+            yield index, measure_objects(read_objects(labels, index), own_pixels, spacing, inner)
 
 
 def _name_channels(stack: Stack) -> Sequence[str]:
@@ -226,13 +271,14 @@ def count_objects(
     }
 
 
+def _list_place_columns(table: Table) -> list[str]:
+    """Return the names of the columns that say in which slice or volume an object lies."""
+    return [name for name in table if name in AXIS_COLUMNS.values() or name.startswith(OTHER_AXIS_COLUMN)]
+
+
 def group_rows(table: Table) -> dict[Index, np.ndarray]:
     """Return the rows of a table of objects for each slice or volume that has any, by its index in the stack."""
-    columns = [
-        column.tolist()
-        for name, column in table.items()
-        if name in AXIS_COLUMNS.values() or name.startswith(OTHER_AXIS_COLUMN)
-    ]
+    columns = [table[name].tolist() for name in _list_place_columns(table)]
     groups: dict[Index, list[int]] = {}
     for row in range(count_rows(table)):
         groups.setdefault(tuple(column[row] for column in columns), []).append(row)

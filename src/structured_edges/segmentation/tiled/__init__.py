@@ -1,0 +1,1 @@
+"""Objects and their table for images that are larger than memory, a tile at a time."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..detection.detector import Detector
 from ..detection.pipeline import Detection, Job, Thinning, compute_box
+from ..detection.volumes import plan_job
 from ..errors import InputError
 from ..forest.maps import OUTPUTS
 from ..forest.model import Forest
@@ -34,12 +35,9 @@ def plan_detection(
     settings = forest.settings.overruled(multiscale=multiscale, sharpen=sharpen)
     stack = as_stack(image, channel_axis, channels, pixel_size, forest.input_spec.channels)
     stack = match_channels(stack, forest.input_spec)
-    if volume:
-        stack.require_volume()
-    zoom_z, zoom_y, zoom_x = compute_zoom(stack.pixel_size, forest.learnt.pixel_size, volume)
+    zoom_z, zoom_y, zoom_x = compute_zoom(stack.pixel_size, forest.learnt.pixel_size)
     detector = Detector(forest, (zoom_y, zoom_x), settings.multiscale, settings.sharpen, bool(nms), foreground)
-    detection = Detection(detector, stack.shape, zoom_z if volume else None)
-    return detection, stack
+    return plan_job(detector, stack, zoom_z, bool(volume)), stack
 
 
 def _run(job: Job, stack: Stack, region: Sequence[slice] | None, workers: Workers) -> Array:

@@ -19,6 +19,7 @@ from ..runtime.workers import Progress, Workers
 from ..settings import PRESETS, Settings
 from ..training.examples import gather_examples
 from ..training.pipeline import fit_forest
+from ..training.volumes import find_annotated_volumes, gather_volume_examples
 from ..tuning.pipeline import tune
 from .arguments import for_each, paired
 
@@ -35,6 +36,7 @@ def train(
     boundary_label: int | list[int | None] | None = None,
     depth_channel: int | None = None,
     pixel_size: PixelSize | str | list[PixelSize] = None,
+    volume: bool = False,
     preset: str = "auto",
     rng: int | np.random.Generator | None = 0,
     threads: int | None = None,
@@ -67,6 +69,9 @@ def train(
         The channel that holds depth, in which 0 and NaN are missing values.
     pixel_size : float or tuple of float or "none", or a list of these, optional
         In micrometres; by default, what each image declares. The forest then follows a change of magnification.
+    volume : bool, optional
+        Learn to find 3D objects, for ``segment(..., volume=True)``. Labels may be painted on planes in any of the three
+        directions, or in 3D. The forest also reads the planes round each one, as far as the voxel size allows.
     preset : {"auto", "quick", "photos", "paper"}, optional
         ``"auto"`` chooses settings for scientific images and scores itself on held-out annotation, and ``"quick"``
         does so with less effort. ``"photos"`` is the recipe of the bundled "natural" forest, and ``"paper"`` is Dollár
@@ -109,7 +114,14 @@ def train(
         inside = None if inside is None else stack.arrange(inside, "mask")
         annotated.append(AnnotatedImage(stack, annotators, meaning, inside))
     return train_annotated(
-        annotated, depth_channel=depth_channel, preset=preset, rng=rng, threads=threads, progress=progress, **settings
+        annotated,
+        depth_channel=depth_channel,
+        volume=volume,
+        preset=preset,
+        rng=rng,
+        threads=threads,
+        progress=progress,
+        **settings,
     )
 
 
@@ -117,6 +129,7 @@ def train_annotated(
     annotated: list[AnnotatedImage],
     *,
     depth_channel: int | None = None,
+    volume: bool = False,
     preset: str = "auto",
     rng: int | np.random.Generator | None = 0,
     threads: int | None = None,
@@ -138,7 +151,11 @@ def train_annotated(
     widths = sorted(item.stack.pixel_size[-1] for item in annotated if item.stack.pixel_size)
     pixel_size = widths[(len(widths) - 1) // 2] if widths else None
 
-    examples, input_spec = gather_examples(annotated, input_spec, pixel_size, workers)
+    if volume:
+        volumes = find_annotated_volumes(annotated, pixel_size, workers)
+        examples, input_spec = gather_volume_examples(volumes, input_spec, workers)
+    else:
+        examples, input_spec = gather_examples(annotated, input_spec, pixel_size, workers)
     if preset in ("auto", "quick"):
         forest = tune(examples, input_spec, chosen, set(settings), preset == "quick", generator, workers)
     else:

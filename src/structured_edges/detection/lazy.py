@@ -96,12 +96,12 @@ def build_lazy_result(job: Job, stack: Stack, workers: Workers) -> Array:
     single slice or volume are measured now. Those of a series are tasks, so only the frames in use are ever read.
     """
     data = stack.data
-    spatial = len(job.halo)
+    spatial = len(job.zoom if isinstance(job, Detection) else job.halo)
     leading = len(stack.shape) - spatial
     sides = [*[1] * leading, *SIDES[spatial], stack.channels]
     if spatial == 2 and leading:
         sides[leading - 1] = max(1, min(data.chunksize[leading - 1], FEWEST_PIXELS // prod(stack.shape[-2:])))
-    halos = [*[0] * leading, *job.halo, 0]
+    halos = [*[0] * (len(stack.shape) - len(job.halo)), *job.halo, 0]
     axes = [_plan_axis(*each) for each in zip(data.chunks, sides, halos, strict=True)]
     chunks = [tuple(span.wanted.stop - span.wanted.start for span in axis) for axis in axes[:-1]]
 

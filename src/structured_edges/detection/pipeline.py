@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from math import ceil, prod
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from ..image.arrays import Index, is_lazy
 from ..image.normalisation import Levels
 from ..image.pixels import SliceReader
+from ..image.slabs import average_slab, weigh_neighbours
 from ..image.stack import Stack
 from ..image.stack_levels import measure_levels_at
 from ..image.windows import Box, Window, box_shape, grow_box, pad_by_reflection
@@ -79,13 +80,28 @@ def _each_tile(
     workers.map(stage, run, product(product(*leading), whole.split(rows, columns)), brief=True)
 
 
+def read_slab(
+    planes: np.ndarray,
+    index: int,
+    weights: tuple[float, ...],
+    detector: Detector,
+    levels: Levels,
+    shape: tuple[int, ...],
+    held: Window,
+) -> SliceReader:
+    """Return a reader of one of some planes, averaged with its neighbours. They hold a window of planes of `shape`."""
+    pixels = average_slab(planes, index, weights)
+    return SliceReader(Stack(pixels), (), detector.forest.input_spec, levels, shape, held)
+
+
 @dataclass(frozen=True)
 class Detection:
-    """The edges of a stack of this `shape`, slice by slice or, with `z_zoom`, in all three directions."""
+    """The edges of a stack of this `shape`, slice by slice."""
 
     detector: Detector
     shape: tuple[int, ...]
     z_zoom: float | None = None
+    """How many of the forest's pixels apart the slices are, if they are those of a volume."""
     levels: Mapping[Index, Levels] = field(default_factory=dict)
     """Those of each slice or volume that has been measured. A box can be computed once its own are here."""
 
@@ -96,83 +112,52 @@ class Detection:
     @property
     def zoom(self) -> tuple[float, ...]:
         """The enlargement along each spatial axis that gives the pixel size of the training images."""
-        return self.detector.zoom if self.z_zoom is None else (self.z_zoom, *self.detector.zoom)
+        return self.detector.zoom
 
     def __dask_tokenize__(self) -> tuple[object, ...]:
         """Identify the job. The levels follow from the data, which dask identifies by itself."""
-        return self.detector.__dask_tokenize__(), self.shape, self.z_zoom
+        return self.detector.__dask_tokenize__(), self.shape, self.z_zoom, self.zoom
 
-    def measure_levels(self, stack: Stack, box: Box, workers: Workers) -> "Detection":
+    def measure_levels(self, stack: Stack, box: Box, workers: Workers) -> Self:
         """Return this job with the levels of the slices or volumes that a box touches."""
         indices = product(*(range(axis.start, axis.stop) for axis in box[: -len(self.zoom)]))
         missing = [index for index in indices if index not in self.levels]
+        if not missing:
+            return self
         measure = partial(measure_levels_at, stack, input_spec=self.detector.forest.input_spec)
         measured = workers.map("Measuring brightness", measure, missing, brief=not is_lazy(stack.data))
         return replace(self, levels={**self.levels, **dict(zip(missing, measured, strict=True))})
 
+    def find_levels(self, index: Index, held: Box) -> Levels:
+        """Return the levels for an index among the slices or volumes that are held."""
+        return self.levels[tuple(i + axis.start for i, axis in zip(index, held, strict=False))]
+
     @property
-    def _directions(self) -> list[tuple[list[int], Detector]]:
-        """For each way to slice: the order of the axes, and the detector for the last two of them."""
-        *leading, y, x = axes = list(range(len(self.shape)))
-        if self.z_zoom is None:
-            return [(axes, self.detector)]
-        *leading, z = leading
-        sideways = [replace(self.detector, zoom=(self.z_zoom, zoom)) for zoom in self.detector.zoom]
-        return [(axes, self.detector), ([*leading, y, z, x], sideways[1]), ([*leading, x, z, y], sideways[0])]
+    def _neighbours(self) -> tuple[float, ...]:
+        """The weights of the slices that each is averaged with, as it was when the forest was trained on a volume."""
+        return () if self.z_zoom is None else weigh_neighbours(self.detector.forest.input_spec.slab, self.z_zoom)
 
     @property
     def halo(self) -> tuple[int, ...]:
-        return (max(detector.halo for _, detector in self._directions),) * len(self.zoom)
+        within = (self.detector.halo,) * 2
+        return (len(self._neighbours), *within) if self._neighbours else within
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
-        if self.detector.nms and self.z_zoom is not None:  # the three directions are joined before they are thinned
-            around = grow_box(wanted, Thinning.halo, self.shape)
-            soft = replace(self, detector=replace(self.detector, nms=False))(pixels, held, around, workers)
-            return Thinning()(soft[0, ..., None], around, wanted, workers)
-        job = self
-        if self.z_zoom is not None:
-            job, pixels = self._remove_shading(pixels, held)
         out = np.empty((self.layers, *box_shape(wanted)), np.float32)
-        for direction in range(len(self._directions)):
-            job._add_direction(direction, pixels, held, wanted, out, workers)
-        if self.z_zoom is not None:
-            out /= 3
-        return out
-
-    def _find_levels(self, index: Index, held: Box) -> Levels:
-        """Return the levels for an index among the slices that are held."""
-        leading = held[: -len(self.zoom)]
-        return self.levels[tuple(i + axis.start for i, axis in zip(index, leading, strict=False))]
-
-    def _remove_shading(self, pixels: np.ndarray, held: Box) -> tuple["Detection", np.ndarray]:
-        """Light volumes evenly, before they are cut into side views. Return the job for those pixels, and them."""
-        shadings = {index: self._find_levels(index, held).shading for index in np.ndindex(pixels.shape[:-3])}
-        if not any(shadings.values()):
-            return self, pixels
-        even = pixels.astype(np.result_type(pixels, np.float32))
-        for index, shading in shadings.items():
-            if shading is not None:
-                even[index] = shading.remove(pixels[index], Window.of(held), held[-3].start + index[-1])
-        return replace(self, levels={key: each._replace(shading=None) for key, each in self.levels.items()}), even
-
-    def _add_direction(
-        self, direction: int, pixels: np.ndarray, held: Box, wanted: Box, out: np.ndarray, workers: Workers
-    ) -> None:
-        """Detect in the slices of one direction. The first fills `out`, and the others add to it."""
-        order, detector = self._directions[direction]
-        stack = Stack(pixels.transpose(*order, -1))
-        held, wanted = (tuple(box[axis] for axis in order) for box in (held, wanted))
-        out = out.transpose(0, *(axis + 1 for axis in order))
-        shape = self.shape[order[-2]], self.shape[order[-1]]
+        detector, shape, neighbours = self.detector, self.shape[-2:], self._neighbours
 
         def work(index: Index, window: Window, place: Place) -> None:
-            levels = self._find_levels(index, held)
-            source = SliceReader(stack, index, detector.forest.input_spec, levels, shape, Window.of(held))
-            layers = detector.detect(source, window)
-            out[place] = out[place] + layers if direction else layers
+            levels = self.find_levels(index, held)
+            if neighbours:
+                needed = window.grown(detector.halo).clipped(shape)
+                planes = pixels[(*index[:-1], slice(None), *needed.within(Window.of(held)))]
+                source = read_slab(planes, index[-1], neighbours, detector, levels, shape, needed)
+            else:
+                source = SliceReader(Stack(pixels), index, detector.forest.input_spec, levels, shape, Window.of(held))
+            out[place] = detector.detect(source, window)
 
-        stage = "Detecting edges" + ("" if self.z_zoom is None else f", direction {direction + 1} of 3")
-        _each_tile(held, wanted, detector.tile, work, stage, workers)
+        _each_tile(held, wanted, detector.tile, work, "Detecting edges", workers)
+        return out
 
 
 @dataclass(frozen=True)

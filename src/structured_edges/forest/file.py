@@ -13,7 +13,7 @@ RECORDS = {"settings": Settings, "intake": InputSpec, "learnt": Calibration}
 """The keys of the file's header, each with the record that it holds."""
 ADDED_IN_VERSION_2: dict[str, tuple[str, ...]] = {
     "settings": (),
-    "intake": ("channel_names", "chosen_channels", "available_channels", "coarse_contrast"),
+    "intake": ("channel_names", "chosen_channels", "available_channels", "coarse_contrast", "volume", "z_step", "slab"),
     "learnt": ("lines_only", "line_threshold", "line_end_price", "line_score", "annotation_digest"),
 }
 """A forest of version 1 gets the defaults of these fields, which say that nothing is known, but see `_migrate`."""

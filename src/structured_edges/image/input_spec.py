@@ -27,6 +27,9 @@ class InputSpec(CheckedRecord):
         (), (0, MOST_AVAILABLE_CHANNELS), "Which of the training images' channels were chosen, if not all"
     )
     available_channels: int = setting(0, (0, MOST_AVAILABLE_CHANNELS), "How many channels they were chosen from")
+    volume: bool = setting(False, [False, True], "Whether it was trained on volumes")
+    z_step: float = setting(1.0, (1e-3, 1e6), "How many of its pixels apart the slices of those volumes were")
+    slab: float = setting(0.0, (0.0, 16.0), "Each plane is averaged with those about this many pixels round it")
 
     @classmethod
     def of(cls, stack: Stack) -> "InputSpec":

@@ -34,7 +34,7 @@ def has_z(pixel_size: PixelSize) -> bool:
     return np.size(np.asarray(pixel_size)) == 3
 
 
-def compute_zoom(pixel_size: PixelSize, trained: float | None, volume: bool = False) -> tuple[float, float, float]:
+def compute_zoom(pixel_size: PixelSize, trained: float | None) -> tuple[float, float, float]:
     """Return the enlargement along (z, y, x) that gives square pixels of the `trained` size, if that is known."""
     sizes = as_voxel_size(pixel_size)
     if sizes is None:
@@ -45,9 +45,5 @@ def compute_zoom(pixel_size: PixelSize, trained: float | None, volume: bool = Fa
         raise InputError(
             f"The image's pixels are {sizes[1]:g} × {sizes[2]:g} µm and the forest's {trained or sizes[2]:g} µm, over "
             f"{MOST_ZOOM} times apart: correct the pixel size, or train at this magnification."
-        )
-    if volume and not 1 / MOST_ZOOM <= z / x <= MOST_ZOOM:
-        raise InputError(
-            f"The slices are {z / x:.3g} pixels apart, too far from cubes for a volume: work slice by slice."
         )
     return z, y, x

@@ -3,32 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ..annotation.annotated_image import AnnotatedImage
-from ..annotation.ground_truth import GroundTruth, interpret_labels, mark_outlines
+from ..annotation.ground_truth import GroundTruth, mark_outlines
 from ..annotation.label_images import as_label_array
 from ..annotation.line_masks import settle_line_masks
 from ..annotation.meaning import Meaning
 from ..annotation.settling import settle_labels
-from ..errors import InputError
-from ..image.arrays import Array, Index
 from ..image.input_spec import InputSpec
 from ..image.normalisation import Spread, choose_levels, learn_brightness, measure_spread
 from ..image.pixels import SliceReader
 from ..image.spacing import compute_zoom
+from ..image.sparse import store_if_sparse
 from ..image.stack import Stack
 from ..image.stack_levels import measure_levels_at, read_overview
 from ..image.windows import Window, Zoom
 from ..runtime.workers import Workers
 from ..settings import Settings
+from .blocks import Block, find_bounds, read_image_blocks, require_boundaries
 
-BLOCK = 1024
-"""Labels are read in blocks of at most this side."""
-CONTEXT = 64
 COARSE = 32
 
 
@@ -66,25 +62,10 @@ class Example:
         """Yield windows of at most this side that hold each annotated pixel once. `tight` ones hold little else."""
         for tile in self.window.tiles(side, side):
             if (known := self.narrowed(tile).known).any():
-                piece = self.narrowed(_bounds(known, tile))
+                piece = self.narrowed(find_bounds(known, tile))
                 height, width = piece.window.shape
                 sparse = tight and known.sum() < height * width / 4 and max(height, width) > 4 * COARSE
                 yield from piece.pieces(-(-max(height, width) // 2)) if sparse else [piece]
-
-
-def _bounds(marks: np.ndarray, window: Window) -> Window:
-    """Return the smallest part of a window that holds all of its `marks`."""
-    left, top, width, height = cv2.boundingRect(marks.view(np.uint8))
-    return Window(window.top + top, window.top + top + height, window.left + left, window.left + left + width)
-
-
-class _Block(NamedTuple):
-    """An annotated `window` of a slice, with each person's truth for a window `around` it."""
-
-    slice: Index
-    window: Window
-    around: Window
-    truths: list[GroundTruth]
 
 
 def gather_examples(
@@ -94,29 +75,20 @@ def gather_examples(
 
     `pixel_size` is the forest's, in micrometres, to which images of another are resized.
     """
-
-    def read(item: AnnotatedImage) -> list[_Block]:
-        return [
-            block
-            for index in item.stack.indices()
-            for block in _blocks(item.annotators, item.mask, index, item.meaning, workers)
-        ]
-
-    annotated = _settle_annotation(annotated)
-    found = workers.map("Reading labels", read, annotated)
+    annotated = settle_annotation(annotated, workers)
+    found = workers.map("Reading labels", lambda item: read_image_blocks(item, workers.quiet(1)), annotated)
     used = [(item.stack, blocks) for item, blocks in zip(annotated, found, strict=True) if blocks]
-    if not any(truth.boundaries().any() for _, blocks in used for block in blocks for truth in block.truths):
-        raise InputError("The labels show no boundary: paint at least one object, or draw along a boundary.")
+    require_boundaries([block for blocks in found for block in blocks])
     slices = [(stack, list(group)) for stack, blocks in used for _, group in groupby(blocks, lambda block: block.slice)]
 
-    def measure(item: tuple[Stack, list[_Block]]) -> Spread:
+    def measure(item: tuple[Stack, list[Block]]) -> Spread:
         stack, blocks = item
         spread, shading = measure_spread(read_overview(stack, blocks[0].slice), stack.shape[-2:], input_spec)
         reader = SliceReader.of(stack, blocks[0].slice, input_spec, choose_levels(spread, shading, input_spec))
-        background = _measure_background(reader, blocks)
+        background = measure_background(reader, blocks)
         return spread if background is None else spread._replace(median=background)
 
-    def make_examples(item: tuple[Stack, list[_Block]]) -> list[Example]:
+    def make_examples(item: tuple[Stack, list[Block]]) -> list[Example]:
         stack, blocks = item
         index = blocks[0].slice
         reader = SliceReader.of(stack, index, learnt, measure_levels_at(stack, index, learnt))
@@ -127,11 +99,12 @@ def gather_examples(
     return [example for each in workers.map("Measuring brightness", make_examples, slices) for example in each], learnt
 
 
-def _settle_annotation(annotated: list[AnnotatedImage]) -> list[AnnotatedImage]:
+def settle_annotation(annotated: list[AnnotatedImage], workers: Workers) -> list[AnnotatedImage]:
     """Return the images with integer labels in which 0 is what their meaning says, and with thin masks as lines."""
     owners = [item for item in annotated for _ in item.annotators]
     labels = [as_label_array(each, item.stack.shape) for item in annotated for each in item.annotators]
     masks = [None if item.mask is None else as_label_array(item.mask, item.stack.shape, "mask") for item in owners]
+    labels = [store_if_sparse(each, workers) for each in labels]
     labels = settle_labels(labels, [item.meaning for item in owners], masks)
     plain = Meaning("background")
     plain_labels = [each for each, item in zip(labels, owners, strict=True) if item.meaning == plain]
@@ -147,7 +120,7 @@ def _settle_annotation(annotated: list[AnnotatedImage]) -> list[AnnotatedImage]:
     return settled
 
 
-def _measure_background(reader: SliceReader, blocks: list[_Block]) -> np.ndarray | None:
+def measure_background(reader: SliceReader, blocks: list[Block]) -> np.ndarray | None:
     """Return each channel's median over some of a slice's annotated background."""
     for block in blocks:
         if (marks := block.truths[0].background[::3, ::3]).any():
@@ -155,31 +128,3 @@ def _measure_background(reader: SliceReader, blocks: list[_Block]) -> np.ndarray
             if (finite := np.isfinite(values).all(axis=1)).any():
                 return np.median(values[finite], axis=0)
     return None
-
-
-def _blocks(annotators: list[Array], mask: Array, index: Index, meaning: Meaning, workers: Workers) -> Iterator[_Block]:
-    """Yield the annotated blocks of a slice. In a stack, a slice without any paint is taken as not annotated."""
-    shape = annotators[0].shape
-    blocks = list(Window.whole(shape).tiles(BLOCK, BLOCK))
-
-    def read(array: Array, window: Window) -> np.ndarray:
-        return np.asarray(array[(*index, *window.slices)])
-
-    if index and mask is None and not any(read(labels, block).any() for labels in annotators for block in blocks):
-        return
-    for block in blocks:
-        if workers.stop[0]:
-            return
-        if mask is not None and not read(mask, block).any():
-            continue
-        if meaning.unpainted != "background":
-            painted = np.any([read(labels, block) != 0 for labels in annotators], axis=0)
-            if not painted.any():
-                continue
-            if meaning.unpainted == "unlabelled":
-                block = _bounds(painted, block).grown(4).clipped(shape)
-        around = block.grown(CONTEXT).clipped(shape)
-        inside = None if mask is None else read(mask, around)
-        yield _Block(
-            index, block, around, [interpret_labels(read(labels, around), meaning, inside) for labels in annotators]
-        )

@@ -193,6 +193,7 @@ _AUTO = _REFINED.changed(
 PRESETS = {
     "auto": _AUTO,
     "quick": _AUTO.changed(patches=20_000, views=8, node_features=64, refine_views=8, refine_megapixels=1.5),
+    "thorough": _AUTO.changed(trees=16, patches=150_000, node_features=128, refine_views=32, refine_megapixels=25),
     "photos": _REFINED.changed(
         near_pairs=1000,
         far_pairs=3000,
@@ -215,3 +216,5 @@ PRESETS = {
     ),
     "paper": Settings(),
 }
+TUNED_PRESETS = ("auto", "quick", "thorough")
+"""These adapt their settings to the annotation, and score themselves on held-out parts of it."""

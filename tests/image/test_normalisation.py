@@ -145,4 +145,5 @@ def test_a_noisier_image_keeps_its_contrast(forest, rng):
 def test_a_black_pore_is_no_border(forest, rng, centre):
     pore = np.hypot(*(np.indices((200, 200)) - np.reshape(centre, (2, 1, 1)))) < (20 if centre[0] else 90)
     image = rng.normal(180, 5, pore.shape) * ~pore
-    assert measure_spread(image[..., None], pore.shape, forest.input_spec)[0].low == 0
+    spread, _ = measure_spread(image[..., None], pore.shape, forest.input_spec)
+    assert spread.high - spread.low > 30 * spread.noise  # without the pore, it would be six times the noise

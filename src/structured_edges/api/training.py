@@ -16,7 +16,7 @@ from ..image.input_spec import InputSpec, match_channels
 from ..image.spacing import PixelSize
 from ..image.stack import Channels, as_stack
 from ..runtime.workers import Progress, Workers
-from ..settings import PRESETS, Settings
+from ..settings import PRESETS, TUNED_PRESETS, Settings
 from ..training.examples import gather_examples
 from ..training.pipeline import fit_forest
 from ..training.volumes import find_annotated_volumes, gather_volume_examples
@@ -72,10 +72,10 @@ def train(
     volume : bool, optional
         Learn to find 3D objects, for ``segment(..., volume=True)``. Labels may be painted on planes in any of the three
         directions, or in 3D. The forest also reads the planes round each one, as far as the voxel size allows.
-    preset : {"auto", "quick", "photos", "paper"}, optional
-        ``"auto"`` chooses settings for scientific images and scores itself on held-out annotation, and ``"quick"``
-        does so with less effort. ``"photos"`` is the recipe of the bundled "natural" forest, and ``"paper"`` is Dollár
-        and Zitnick's.
+    preset : {"auto", "quick", "thorough", "photos", "paper"}, optional
+        ``"auto"`` chooses settings for scientific images and scores itself on held-out annotation. ``"quick"``
+        does so with less effort, and ``"thorough"`` takes about half a minute for the best result. ``"photos"`` is the
+        recipe of the bundled "natural" forest, and ``"paper"`` is Dollár and Zitnick's.
     rng : int or numpy.random.Generator, optional
         The same seed gives the same forest, whatever the number of threads.
     threads, progress
@@ -156,8 +156,8 @@ def train_annotated(
         examples, input_spec = gather_volume_examples(volumes, input_spec, workers)
     else:
         examples, input_spec = gather_examples(annotated, input_spec, pixel_size, workers)
-    if preset in ("auto", "quick"):
-        forest = tune(examples, input_spec, chosen, set(settings), preset == "quick", generator, workers)
+    if preset in TUNED_PRESETS:
+        forest = tune(examples, input_spec, chosen, set(settings), preset, generator, workers)
     else:
         forest = fit_forest(examples, input_spec, chosen, generator, workers)
     return forest.with_values(pixel_size=pixel_size)

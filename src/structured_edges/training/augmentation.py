@@ -15,6 +15,7 @@ from ..settings import Settings
 from .examples import Example
 
 PIECE_CELLS = 256
+MOST_COPIES = 16
 OUTLINE, KNOWN, OBJECT, SORTED = range(4)
 """Layers of marks: is a boundary; that is known; is an object; that is known."""
 SQUARE_TURNS = [np.linalg.matrix_power([[0, -1], [1, 0]], n) for n in (0, 2, 1, 3)]
@@ -99,19 +100,36 @@ class AugmentedCrop:
 
 
 def draw_crops(
-    examples: list[Example], settings: Settings, each: int, pixels: float, rim: int, rng: np.random.Generator
+    examples: list[Example], settings: Settings, rounds: int, pixels: float, rim: int, rng: np.random.Generator
 ) -> Iterator[AugmentedCrop]:
-    """Yield a view of every piece in turn, `each` times or until, with a `rim` of cells, they have these `pixels`."""
+    """Yield crops of every piece in turn, for some `rounds` or until, with a `rim` of cells, they have these `pixels`."""
     side = PIECE_CELLS * settings.shrink
     pieces = [piece for example in examples for piece in example.pieces(int(side / max(example.scale(settings))))]
-    # Pieces with a boundary go first: there may be room for only a few.
+    lengths = np.array([piece.truth().boundaries().sum() for piece in pieces])
+    copies = _count_copies(pieces, lengths)
+    # There may be room for only a few pieces. Corrections go first, and most of those without a boundary last.
     order = rng.permutation(len(pieces))
-    blank = [not piece.truth().boundaries().any() for piece in pieces]
-    order = order[np.argsort([blank[i] and turn % 8 > 0 for turn, i in enumerate(order)], kind="stable")]
+    ranks = [-1 if copies[i] > 1 else int(lengths[i] == 0 and turn % 8 > 0) for turn, i in enumerate(order)]
+    order = order[np.argsort(ranks, kind="stable")]
     hulls: dict[int, np.ndarray] = {}
-    for number, i in product(range(each), order):
+    for number, i in product(range(rounds), order):
         if i not in hulls:
             hulls[i] = pieces[i].hull()
-        yield (view := AugmentedCrop.draw(pieces[i], hulls[i], number, i if each > 1 else 0, settings, rng))
-        if (pixels := pixels - prod(length + 2 * rim * settings.shrink for length in view.shape)) < 0:
-            return
+        for copy in range(copies[i]):
+            first_way = 5 * copy + (i if rounds > 1 else 0)
+            crop = AugmentedCrop.draw(pieces[i], hulls[i], number, first_way, settings, rng)
+            yield crop
+            pixels -= prod(length + 2 * rim * settings.shrink for length in crop.shape)
+            if pixels < 0:
+                return
+
+
+def _count_copies(pieces: list[Example], lengths: np.ndarray) -> np.ndarray:
+    """Return how many crops each piece gets in a round, given the length of its boundaries.
+
+    Objects that were painted one by one beside fully annotated areas are corrections. They get more, so that their
+    weight against the rest is the square root of their share.
+    """
+    is_partial = np.array([piece.is_partial for piece in pieces])
+    ratio = lengths[~is_partial].sum() / max(lengths[is_partial].sum(), 1)
+    return np.where(is_partial, int(np.clip(np.sqrt(ratio).round(), 1, MOST_COPIES)), 1)

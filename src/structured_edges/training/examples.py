@@ -39,6 +39,16 @@ class Example:
     zoom: Zoom
     """From this image's pixels to those of the forest."""
 
+    @property
+    def slice_key(self) -> tuple[int, Index]:
+        """This is equal for the examples of one slice of one image."""
+        return id(self.source.stack), self.source.index
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether only some of what lies here is annotated."""
+        return not self.truths[0].known.all()
+
     def scale(self, settings: Settings) -> Zoom:
         return self.zoom[0] * settings.scale, self.zoom[1] * settings.scale
 

@@ -3,6 +3,7 @@
 Tree ``t`` never sees fold ``t % FOLDS``.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil
 
@@ -16,43 +17,58 @@ from .examples import Example
 
 LEAST_BOUNDARY = 400
 """With fewer working pixels of boundary than this, nothing is held out."""
+LARGEST_SHARE = 0.6
+"""Images are held out whole unless one of them has more than this share of all annotated boundary."""
 
 
 class Folds:
-    """Whole examples where there are many, else quarters of each with equal lengths of boundary."""
+    """Whole images where there are several, and else parts with equal lengths of boundary."""
 
     def __init__(self, examples: list[Example]) -> None:
-        self.parts: list[tuple[int, Example]] = []
         points = [np.argwhere(example.truth().boundaries()) for example in examples]
         lengths = np.array([len(each) for each in points])
         self.boundary = int(lengths.sum())
+        """The length of all annotated boundary, in pixels."""
+        by_image = defaultdict(list)
+        for number, example in enumerate(examples):
+            by_image[example.slice_key].append(number)
+        self.whole_images = max(lengths[each].sum() for each in by_image.values()) <= LARGEST_SHARE * self.boundary
+
+        groups: list[tuple[float, list[Example]]] = []
+        if self.whole_images:
+            groups = [(lengths[each].sum(), [examples[number] for number in each]) for each in by_image.values()]
+        else:
+            for example, own, length in zip(examples, points, lengths, strict=True):
+                window = example.window
+                is_small = length <= self.boundary / FOLDS
+                parts = [window] if is_small else _cut_into_quarters(window, own + np.array([window.top, window.left]))
+                groups += [(length / len(parts), [example.narrowed(part)]) for part in parts]
+
+        self.parts: list[tuple[int, Example]] = []
+        """Each part of the annotation, after the number of its fold."""
         loads = np.zeros(FOLDS)
-        for i in np.argsort(-lengths, kind="stable"):
-            example, window = examples[i], examples[i].window
-            whole = lengths[i] <= self.boundary / FOLDS
-            for part in [window] if whole else _quarters(window, points[i] + [window.top, window.left]):
-                fold = int(loads.argmin())
-                loads[fold] += 1 + lengths[i] / (1 if whole else FOLDS)
-                self.parts.append((fold, example.narrowed(part)))
+        for length, members in sorted(groups, key=lambda group: -group[0]):
+            fold = int(loads.argmin())
+            loads[fold] += 1 + length
+            self.parts += [(fold, member) for member in members]
 
     def enough(self, settings: Settings) -> bool:
-        return (
-            self.boundary * settings.scale >= LEAST_BOUNDARY
-            and settings.trees % FOLDS == 0
-            and settings.voting == settings.trees
-        )
+        """Say whether there is enough annotation to hold some of it out."""
+        return self.boundary * settings.scale >= LEAST_BOUNDARY
 
-    def held_out(self, view: AugmentedCrop, settings: Settings) -> np.ndarray:
+    def held_out(self, crop: AugmentedCrop, settings: Settings) -> np.ndarray:
         """Set bit k on the pixels in or near fold k, so that no label of a training patch reaches into it."""
-        example, bits = view.example, np.zeros(view.shape, np.uint8)
-        guard = ceil(settings.label_size / 2 / min(view.scale))
+        example = crop.example
+        bits = np.zeros(crop.shape, np.uint8)
+        guard = ceil(settings.label_size / 2 / min(crop.scale))
         for fold, part in self.parts:
-            if part.source.stack is example.source.stack and part.source.index == example.source.index:
-                bits |= view.covers(part.window.grown(guard).meeting(example.window)) * np.uint8(1 << fold)
+            if part.slice_key == example.slice_key:
+                bits |= crop.covers(part.window.grown(guard).meeting(example.window)) * np.uint8(1 << fold)
         return bits
 
 
-def _halves(window: Window, points: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
+def _cut_into_halves(window: Window, points: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
+    """Yield the two parts of a window that each hold half of the points, with those points."""
     if len(points) < 2:
         yield window, points
         return
@@ -63,5 +79,6 @@ def _halves(window: Window, points: np.ndarray) -> Iterator[tuple[Window, np.nda
     yield window._replace(**{("top", "left")[axis]: cut}), points[~before]
 
 
-def _quarters(window: Window, points: np.ndarray) -> list[Window]:
-    return [part for half in _halves(window, points) for part, _ in _halves(*half) if min(part.shape) > 0]
+def _cut_into_quarters(window: Window, points: np.ndarray) -> list[Window]:
+    halves = _cut_into_halves(window, points)
+    return [part for half in halves for part, _ in _cut_into_halves(*half) if min(part.shape) > 0]

@@ -1,5 +1,6 @@
 """Maps and scores of annotation from only those trees that never saw it."""
 
+from itertools import chain, zip_longest
 from math import prod
 from typing import NamedTuple
 
@@ -15,7 +16,10 @@ from ..runtime.workers import Workers
 from ..training.examples import Example
 from ..training.folds import Folds
 
-LEVELS = space_thresholds(24)
+THRESHOLDS = space_thresholds(24)
+SMALLEST_SIDE = 256
+SURROUNDINGS = 20
+"""Objects that were painted one by one are scored with this many pixels round them, into which a wrong one can leak."""
 
 
 class Scene(NamedTuple):
@@ -32,64 +36,98 @@ class Holdout:
     def __init__(
         self, examples: list[Example], folds: Folds, tolerance: float, pixels: float, workers: Workers
     ) -> None:
-        self.workers, chosen = workers, []
-        # Spread over the examples, and within one take the piece with the most boundary.
-        for i in np.argsort(np.arange(len(examples)) * 0.618034 % 1):
-            if pixels <= 0:
-                break
-            side = int(max(pixels / min(len(examples), FOLDS), 256**2) ** 0.5)
-            pieces = list(examples[i].pieces(side, tight=False))
-            lengths = [piece.truth().boundaries().sum() for piece in pieces]
-            for k in np.argsort(lengths)[::-1][: FOLDS // min(len(examples), FOLDS)]:
-                if lengths[k]:
-                    chosen.append((examples[i], pieces[k]))
-                    pixels -= prod(pieces[k].window.shape)
+        self.workers = workers
 
-        def scene(item: tuple[Example, Example]) -> Scene:
+        def make_scene(item: tuple[Example, Example]) -> Scene:
             example, piece = item
-            parts = [
-                (fold, part.window.meeting(piece.window)) for fold, part in folds.parts if part.truths is example.truths
-            ]
+            margin = SURROUNDINGS if example.is_partial else 0
+            piece = piece.narrowed(piece.window.grown(margin).meeting(example.around))
+            own = [(fold, part.window) for fold, part in folds.parts if part.truths is example.truths]
+            parts = [(fold, _extend(part, example.window, margin).meeting(piece.window)) for fold, part in own]
             truths = [piece.truth(annotator) for annotator in range(len(piece.truths))]
             judge = BoundaryMatcher(truths, tolerance / max(piece.zoom), workers)
             return Scene(piece, [part for part in parts if min(part[1].shape) > 0], judge)
 
-        self.scenes = workers.map("Choosing settings", scene, chosen)
-
-    def _detector(self, forest: Forest, scene: Scene) -> Detector:
-        settings = forest.settings
-        return Detector(forest, scene.example.zoom, settings.multiscale, settings.sharpen, False, forest.has_foreground)
+        self.scenes = workers.map("Choosing settings", make_scene, choose_pieces(examples, pixels))
+        self._attractions: dict[tuple[object, ...], np.ndarray | None] = {}
 
     def votes(self, forest: Forest) -> list[np.ndarray]:
         """Return (layer, y, x) for each scene."""
-        teams = forest.fold_forests()
-        out = [np.zeros((1 + forest.has_foreground, *scene.example.window.shape), np.float32) for scene in self.scenes]
+        fold_forests = forest.fold_forests()
+        layers = len(forest.leaves.outputs)
+        out = [np.zeros((layers, *scene.example.window.shape), np.float32) for scene in self.scenes]
 
         def fill(job: tuple[Scene, np.ndarray, int, Window]) -> None:
             scene, votes, fold, window = job
-            source, whole = scene.example.source, scene.example.window
-            votes[(..., *window.within(whole))] = self._detector(teams[fold], scene).vote(source, window)
+            detector = make_detector(fold_forests[fold], scene.example)
+            votes[(..., *window.within(scene.example.window))] = detector.vote(scene.example.source, window)
 
         jobs = [(scene, votes, *part) for scene, votes in zip(self.scenes, out, strict=True) for part in scene.parts]
         self.workers.map("Scoring on held-out annotation", fill, jobs)
         return out
 
     def maps(self, forest: Forest, votes: list[np.ndarray]) -> list[np.ndarray]:
-        def finish(job: tuple[Scene, np.ndarray]) -> np.ndarray:
-            detector, example = self._detector(forest, job[0]), job[0].example
-            return detector.finish(
-                job[1].copy(), detector.measure_attraction(example.source, example.window) if detector.sharpen else None
-            )
+        """Turn each scene's votes into maps, with the forest's sharpening."""
 
-        return self.workers.map("Scoring on held-out annotation", finish, zip(self.scenes, votes, strict=True))
+        def finish(number: int) -> np.ndarray:
+            example = self.scenes[number].example
+            detector = make_detector(forest, example)
+            if not detector.sharpen:
+                return detector.finish(votes[number].copy(), None)
+            key = number, forest.settings.scale, forest.learnt.snap_to, forest.learnt.snap_channel
+            if key not in self._attractions:
+                self._attractions[key] = detector.measure_attraction(example.source, example.window)
+            return detector.finish(votes[number].copy(), self._attractions[key])
+
+        return self.workers.map("Scoring on held-out annotation", finish, range(len(self.scenes)))
 
     def scores(self, forest: Forest, votes: list[np.ndarray]) -> Scores:
-        def counts(job: tuple[Scene, np.ndarray]) -> np.ndarray:
-            return job[0].judge.counts(
-                suppress_non_maxima(np.pad(job[1][0], MARGIN, "symmetric")), LEVELS, self.workers.quiet(1)
-            )
+        """Score the boundaries that these votes give."""
 
-        found = self.workers.map(
-            "Scoring on held-out annotation", counts, zip(self.scenes, self.maps(forest, votes), strict=True)
-        )
-        return Scores.of(LEVELS, np.array(found), [""] * len(found))
+        def count(job: tuple[Scene, np.ndarray]) -> np.ndarray:
+            scene, maps = job
+            thinned = suppress_non_maxima(np.pad(maps[0], MARGIN, "symmetric"))
+            return scene.judge.counts(thinned, THRESHOLDS, self.workers.quiet(1))
+
+        jobs = zip(self.scenes, self.maps(forest, votes), strict=True)
+        counts = self.workers.map("Scoring on held-out annotation", count, jobs)
+        return Scores.of(THRESHOLDS, np.array(counts), [""] * len(counts))
+
+
+def make_detector(forest: Forest, example: Example) -> Detector:
+    """Return a detector of all of a forest's outputs, for the image of an example."""
+    settings = forest.settings
+    return Detector(forest, example.zoom, settings.multiscale, settings.sharpen, False, forest.has_foreground)
+
+
+def choose_pieces(examples: list[Example], pixels: float) -> list[tuple[Example, Example]]:
+    """Return examples, each with a piece of it, of about this many `pixels` together.
+
+    The examples take turns, and each gives its piece with the most boundary first.
+    """
+    side = max(int((pixels / min(len(examples), FOLDS)) ** 0.5), SMALLEST_SIDE)
+    spread_out = np.argsort(np.arange(len(examples)) * 0.618034 % 1)
+    ranked = []
+    first_pieces = 0
+    for example in (examples[number] for number in spread_out):
+        if first_pieces >= pixels:
+            break
+        pieces = [(int(piece.truth().boundaries().sum()), piece) for piece in example.pieces(side, tight=False)]
+        pieces.sort(key=lambda item: -item[0])
+        if own := [(example, piece) for length, piece in pieces if length]:
+            ranked.append(own)
+            first_pieces += prod(own[0][1].window.shape)
+
+    chosen = []
+    for item in filter(None, chain.from_iterable(zip_longest(*ranked))):
+        if pixels <= 0:
+            break
+        chosen.append(item)
+        pixels -= prod(item[1].window.shape)
+    return chosen
+
+
+def _extend(part: Window, whole: Window, margin: int) -> Window:
+    """Move those sides of a part outwards that are also sides of the whole."""
+    grown = whole.grown(margin)
+    return Window(*(outer if own == side else own for own, side, outer in zip(part, whole, grown, strict=True)))

@@ -20,7 +20,9 @@ from .objects import best_merge, smallest_object
 
 TOLERANCE = 2.3
 """In pixels. It grows for objects over a hundred pixels across, which nobody outlines that exactly."""
-SCORED_PIXELS, TRIAL_PIXELS = 600_000, 150_000
+SCORED_PIXELS = {"quick": 300_000, "auto": 800_000, "thorough": 2_000_000}
+TRIAL_PIXELS = 150_000
+"""The working pixels of annotation on which a forest is scored, and on which a trial forest is."""
 SCALE_LEAD, SHARPEN_LEAD, DOUBLE_LEAD = 0.01, 0.002, 0.02
 """The gain in held-out score for which the rule's scale is left, sharpening is on, or double size is added."""
 WITH_HALF = (1, 3, 0)
@@ -37,12 +39,22 @@ def tune(
     input_spec: InputSpec,
     settings: Settings,
     fixed: set[str],
-    quick: bool,
+    preset: str,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Forest:
-    """Train a forest, choosing the settings that are not `fixed`. To be `quick`, take the rule's scale on trust."""
-    areas, folds = rules.object_areas(examples), Folds(examples)
+    """Train a forest, choosing the settings that are not `fixed`. The "quick" preset tries no alternatives."""
+    if settings.trees < FOLDS or settings.voting < settings.trees:
+        # Such a forest cannot keep each fold from some of its voters, so a stand-in is tuned and scored for it.
+        trees = max(FOLDS, settings.voting)
+        stand_in = tune(examples, input_spec, settings.changed(trees=trees, voters=trees), fixed, preset, rng, workers)
+        settings = stand_in.settings.changed(trees=settings.trees, voters=settings.voters)
+        forest = fit_forest(examples, input_spec, settings, rng, workers)
+        return replace(stand_in, settings=settings, trees=forest.trees, leaves=forest.leaves)
+
+    quick = preset == "quick"
+    areas = rules.object_areas(examples)
+    folds = Folds(examples)
     diameter = rules.typical_diameter(areas)
     tolerance = max(TOLERANCE, (diameter or 0) / 50)
     scales = [settings.scale] if "scale" in fixed else rules.scales(diameter)
@@ -54,15 +66,16 @@ def tune(
     sizes_free = not fixed & {"multiscale", "scale_weights"}
     if sizes_free and rules.survives_halving(diameter, settings.scale):
         settings = settings.changed(multiscale=True, scale_weights=WITH_HALF)
+    if preset == "auto":
+        settings = rules.scale_effort(settings, folds.boundary, fixed)
 
     validated = folds.enough(settings)
-    trees = (
-        grow_forest(examples, input_spec, settings, folds, rng, workers)
-        if validated
-        else fit_forest(examples, input_spec, settings, rng, workers)
-    )
+    if validated:
+        forest = grow_forest(examples, input_spec, settings, folds, rng, workers)
+    else:
+        forest = fit_forest(examples, input_spec, settings, rng, workers)
     kind, channel = rules.boundary_look(examples, settings.scale)
-    forest = trees.with_values(
+    forest = forest.with_values(
         snap_to=kind,
         snap_channel=channel,
         object_size=diameter,
@@ -71,11 +84,12 @@ def tune(
     )
     if not validated:
         return forest
+
     refiner = LeafRefiner(forest, examples, folds, rng, workers) if settings.refine else None
     joint = refiner is not None and not quick and folds.boundary * settings.scale > JOINT_BOUNDARY
     if refiner is not None:
         forest = refiner.refined(forest, by_folds=True, share=0.25 if joint else 1)
-    holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS / settings.scale**2 / (1 + quick), workers)
+    holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS[preset] / settings.scale**2, workers)
     votes = holdout.votes(forest)
     if sizes_free and not quick and rules.sizes_vary(areas):
         forest, votes = _best_sizes(forest, holdout, votes)

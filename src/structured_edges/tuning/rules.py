@@ -7,11 +7,15 @@ from scipy import ndimage
 
 from ..annotation.ground_truth import distance_to, mark_outlines
 from ..detection import sharpening
+from ..settings import Settings
 from ..training.examples import Example
 
 SMALL, LARGE = 14, 60
 """Objects between these diameters, in pixels, are learnt at their own size."""
 MOST_EXAMPLES = 8
+USUAL_BOUNDARY = 4000
+"""Up to this many working pixels of boundary, which a dozen large objects have, training makes its least effort."""
+MOST_EFFORT = 3
 
 
 def _some(examples: list[Example]) -> list[Example]:
@@ -58,6 +62,13 @@ def scales(diameter: float | None) -> list[float]:
     step = round(2 * np.log2(np.clip(ideal, 0.125, 2)))
     steps = [step, step - 1, *([step + 1] if step < 0 else []), *([min(step + 3, 0)] if step < -1 else [])]
     return [round(2 ** (each / 2), 3) for each in steps]
+
+
+def scale_effort(settings: Settings, boundary: int, fixed: set[str]) -> Settings:
+    """Return settings that spend more where there are more pixels of annotated `boundary` to learn from."""
+    factor = float(np.clip(np.sqrt(boundary * settings.scale / USUAL_BOUNDARY), 1, MOST_EFFORT))
+    more = {"patches": round(settings.patches * factor), "refine_megapixels": settings.refine_megapixels * factor**1.4}
+    return settings.changed(**{name: value for name, value in more.items() if name not in fixed})
 
 
 def boundary_look(examples: list[Example], scale: float) -> tuple[str, int]:

@@ -6,6 +6,8 @@ from .api.detection import detect, nms, orientation
 from .api.evaluation import evaluate
 from .api.exchange import export_annotation, export_objects, read_annotation
 from .api.line_export import export_lines
+from .api.exchange import export_annotation, export_lines, export_objects, read_annotation
+from .api.guidance import find_errors, measure_uncertainty, preview_annotation, suggest_places
 from .api.project import Project
 from .api.ridges import Ridges
 from .api.segmentation import build_hierarchy, segment
@@ -51,18 +53,22 @@ __all__ = [
     "export_lines",
     "export_objects",
     "filter_objects",
+    "find_errors",
     "find_ridges",
     "impose_annotation",
     "list_series",
     "load",
+    "measure_uncertainty",
     "nms",
     "object_table",
     "orientation",
+    "preview_annotation",
     "process",
     "read_annotation",
     "read_image",
     "read_review",
     "segment",
+    "suggest_places",
     "trace",
     "train",
     "write_image",

@@ -59,6 +59,28 @@ def nuclei(shape: tuple[int, ...] = (384, 384), size: float = 26, seed: int = 0)
     return _camera(light, 50, rng), labels.astype(np.int32)
 
 
+def cells(shape: tuple[int, ...] = (448, 448), size: float = 40, seed: int = 0) -> Scene:
+    """Colonies of cells on a background labelled 0, with membranes and nuclei as two channels on a last axis.
+
+    Some membranes are hardly stained, some nuclei are out of focus, and there is debris, so a forest makes mistakes.
+    """
+    rng = np.random.default_rng(seed)
+    regions, centre, wall = _mosaic(shape, size, rng)
+    count = regions.max() + 1
+    radii = rng.uniform(0.5, 0.8, count) * size
+    crowding = ndimage.mean(_texture(shape, 1.5 * size, rng), regions, np.arange(1, count))
+    is_cell = np.append(False, crowding + rng.normal(0, 0.4, count - 1) > -0.35)
+    labels = regions * (centre < radii[regions]) * is_cell[regions]
+    inside = labels > 0
+    to_outline = np.minimum(wall, np.abs(radii[regions] - centre))
+    staining = rng.uniform(0.3, 1.1, count)[regions] * np.exp(0.7 * _texture(shape, size / 4, rng))
+    membranes = inside * (0.16 + 0.04 * _texture(shape, 2, rng) + 0.4 * staining * np.exp(-(to_outline**2) / 4))
+    debris = np.maximum(_texture(shape, size / 10, rng) - 2.2, 0)
+    nuclei = inside * (centre < 0.2 * size) * (wall > 2) * rng.uniform(0.05, 1, count)[regions]
+    channels = [0.14 + ndimage.gaussian_filter(membranes, 1) + debris, 0.08 + ndimage.gaussian_filter(nuclei, 1.5)]
+    return _camera(np.stack(channels, axis=-1), 30, rng), labels.astype(np.int32)
+
+
 def grains(shape: tuple[int, ...] = (384, 384), size: float = 44, seed: int = 0) -> Scene:
     """An etched and scratched metal in uint8 RGB. The lines between grains are labelled 0."""
     rng = np.random.default_rng(seed)

@@ -1,1 +1,4 @@
-"""The napari plugin. Its modules import the compiled core only inside jobs, so that opening a widget is instant."""
+"""The napari plugin: `session` holds the work, `layers` shows it in the viewer, and `widgets` are the controls.
+
+The library is called as ``se.name``, which imports it on first use. That is inside a job, so a widget opens at once.
+"""

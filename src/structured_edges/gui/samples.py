@@ -16,7 +16,7 @@ def _synthetic(name: str) -> LayerData:
     )
     return [
         (image, {"name": name, "contrast_limits": np.percentile(image, [0, 99.8]).tolist()}, "image"),
-        (labels, {"name": f"{name} true labels", "visible": False}, "labels"),
+        (labels, {"name": f"True labels of {name}", "visible": False}, "labels"),
     ]
 
 
@@ -24,6 +24,26 @@ def _shipped(name: str) -> LayerData:
     import skimage.data
 
     return [(getattr(skimage.data, name)(), {"name": name}, "image")]
+
+
+def cells() -> LayerData:
+    from ..synthetic import cells
+
+    image, labels = cells()
+    placement = {"scale": (0.5, 0.5), "units": ("micrometer", "micrometer")}
+    looks = {"Membranes": ("green", "translucent_no_depth"), "Nuclei": ("magenta", "additive")}
+    layers: LayerData = []
+    for channel, (name, (colormap, blending)) in zip(np.moveaxis(image, -1, 0), looks.items(), strict=True):
+        options = {"name": name, "colormap": colormap, "blending": blending, "metadata": {"channel_name": name}}
+        options["contrast_limits"] = np.percentile(channel, [0, 99.8]).tolist()
+        layers.append((channel, options | placement, "image"))
+    return [*layers, (labels.astype(np.uint16), {"name": "True labels", "visible": False} | placement, "labels")]
+
+
+def fibres() -> LayerData:
+    from ..synthetic import fibres
+
+    return [(fibres((512, 512))[0], {"name": "fibres"}, "image")]
 
 
 def tissue() -> LayerData:

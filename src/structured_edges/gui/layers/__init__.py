@@ -1,0 +1,1 @@
+"""Keeps napari's layers and the session in step."""

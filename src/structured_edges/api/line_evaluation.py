@@ -19,7 +19,7 @@ from ..lines.result import Lines
 from ..runtime.workers import Workers
 from .detection import plan_detection
 from .line_sources import LineSource
-from .line_steps import check_limits, trace_slice
+from .line_steps import trace_slice
 
 DrawLines = Callable[[Index, Workers], np.ndarray]
 """Returns the mask of the lines in one slice."""
@@ -51,8 +51,10 @@ def draw_given_lines(lines: Lines, stack: Stack) -> DrawLines:
 
 
 def _trace_on_demand(source: LineSource) -> DrawLines:
-    threshold = check_limits(source, None, 0)
-    return lambda index, workers: _draw(trace_slice(source, index, None, threshold, workers).curves, source.stack)
+    def draw(index: Index, workers: Workers) -> np.ndarray:
+        return _draw(trace_slice(source, index, None, source.threshold, workers).curves, source.stack)
+
+    return draw
 
 
 def _draw(curves: Curves, stack: Stack) -> np.ndarray:

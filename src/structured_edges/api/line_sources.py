@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 
 from ..annotation.label_images import as_label_array
+from ..annotation.line_masks import settle_line_masks
 from ..annotation.meaning import Meaning
 from ..detection.pipeline import Detection, compute_box
 from ..errors import InputError
@@ -17,27 +18,13 @@ from ..image.stack import Stack
 from ..image.windows import Box, Window, Zoom, split_into_strips
 from ..lines import maps
 from ..lines.layout import Layout
-from ..lines.painting import REACH, impose_strokes
-from ..lines.selection import END_PRICE
+from ..lines.painting import REACH, Painting, impose_strokes
+from ..lines.selection import END_PRICE, LOWEST_THRESHOLD
 from ..runtime.workers import Workers
 
 SAMPLES = 16
 SAMPLE_SIDE = 512
 """What a given map is like is judged from this many squares of this side."""
-
-
-@dataclass(frozen=True)
-class Painting:
-    """An annotation in the order of a stack's axes, and what its labels mean."""
-
-    labels: Array
-    meaning: Meaning
-
-    def read(self, index: Index, window: Window) -> np.ndarray:
-        """Return float32 (2, y, x): where there are strokes, and where there is painted background."""
-        labels = np.asarray(self.labels[(*index, *window.slices)])
-        values = self.meaning.boundary_label, self.meaning.background_label
-        return np.array([np.zeros(labels.shape, bool) if v is None else labels == v for v in values], np.float32)
 
 
 @dataclass(frozen=True)
@@ -61,7 +48,8 @@ class LineSource:
         zoom_y, zoom_x = (zoom * forest.settings.scale for zoom in detection.detector.zoom)
         learnt = forest.learnt
         threshold = learnt.threshold if learnt.line_threshold is None else learnt.line_threshold
-        return cls(stack, layout, maps.limit_zoom((zoom_y, zoom_x)), detection, threshold, learnt.line_end_price)
+        zoom = maps.limit_zoom((zoom_y, zoom_x))
+        return cls(stack, layout, zoom, detection, max(threshold, LOWEST_THRESHOLD), learnt.line_end_price)
 
     @classmethod
     def from_map(
@@ -100,13 +88,18 @@ class LineSource:
     def list_slices(self) -> list[Index]:
         return list(product(*(range(axis.start, axis.stop) for axis in self.box[:-2])))
 
-    def check_painting(self, annotation: Image | Array | None, meaning: Meaning | None) -> Painting | None:
+    def check_painting(
+        self, annotation: Image | Array | None, meaning: Meaning | None, complete: Array | None
+    ) -> Painting | None:
         """Return the annotation that is to be imposed, if there is one."""
         if annotation is None:
             return None
         if not isinstance(meaning, Meaning):
             raise InputError("An annotation needs its meaning, such as Meaning('unlabelled', 1, boundary_label=2).")
-        return Painting(as_label_array(self.stack.arrange(annotation, "annotation"), self.stack.shape), meaning)
+        labels = as_label_array(self.stack.arrange(annotation, "annotation"), self.stack.shape)
+        if complete is not None:
+            complete = as_label_array(self.stack.arrange(complete, "mask"), self.stack.shape)
+        return Painting(labels, settle_line_masks([labels], meaning), complete)
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
         """Convert (y, x) from working pixels to those of the image. The rim of the one is the rim of the other."""

@@ -15,12 +15,13 @@ from ..lines.blocks import HALO, cut_curves, sew_branches
 from ..lines.branches import Branches, build_branches
 from ..lines.curves import Curves
 from ..lines.network import Network
+from ..lines.painting import Painting
 from ..lines.result import Lines
 from ..lines.ridges import MARGIN, RidgeTile, find_tile_ridges
 from ..lines.selection import LOWEST_THRESHOLD, select_links
 from ..lines.widths import measure_widths
 from ..runtime.workers import Workers
-from .line_sources import LineSource, Painting
+from .line_sources import LineSource
 
 Result = TypeVar("Result")
 BLOCK = 2048
@@ -32,15 +33,12 @@ SEWING_REACH = 2
 POLARITY = {"bright line": 1, "dark line": -1, "step": 0}
 
 
-def check_limits(source: LineSource, threshold: float | None, min_length: float) -> float:
-    """Refuse options that are beyond their limits, and return the threshold to use."""
+def check_limits(threshold: float | None, min_length: float) -> None:
+    """Refuse options that are beyond their limits."""
     if not isinstance(min_length, Real) or not min_length >= 0:
         raise InputError(f"min_length must be a number of at least 0, not {min_length!r}.")
-    if threshold is None:
-        return max(source.threshold, LOWEST_THRESHOLD)
-    if not isinstance(threshold, Real) or not LOWEST_THRESHOLD <= threshold <= 1:
+    if threshold is not None and not (isinstance(threshold, Real) and LOWEST_THRESHOLD <= float(threshold) <= 1):
         raise InputError(f"threshold must be a number from {LOWEST_THRESHOLD} to 1, not {threshold!r}.")
-    return float(threshold)
 
 
 def map_slices(source: LineSource, function: Callable[[Index, Workers], Result], workers: Workers) -> list[Result]:

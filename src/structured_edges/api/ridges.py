@@ -16,7 +16,6 @@ from ..lines.network import Network
 from ..lines.result import Lines
 from ..lines.ridges import MARGIN
 from ..lines.routing import find_strongest_path
-from ..lines.selection import LOWEST_THRESHOLD
 from ..runtime.workers import Progress, Workers
 from .line_sources import LineSource
 from .line_steps import assemble_lines, check_limits, find_tiles, map_slices, select_branches
@@ -52,7 +51,7 @@ class Ridges:
     @property
     def threshold(self) -> float:
         """The threshold that `trace` takes by default."""
-        return max(self.source.threshold, LOWEST_THRESHOLD)
+        return self.source.threshold
 
     def trace(
         self,
@@ -80,7 +79,8 @@ class Ridges:
             If an option is beyond its limits.
         """
         source = self.source
-        level = check_limits(source, threshold, min_length)
+        check_limits(threshold, min_length)
+        level = float(threshold or source.threshold)
 
         def select(index: Index, workers: Workers) -> Branches:
             return select_branches(source, index, self.networks[index], level, workers)
@@ -94,6 +94,7 @@ class Ridges:
         annotation: Image | Array,
         meaning: Meaning,
         *,
+        complete: Array | None = None,
         changed: Sequence[slice] | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
@@ -102,7 +103,7 @@ class Ridges:
 
         Parameters
         ----------
-        annotation, meaning, threads, progress
+        annotation, meaning, complete, threads, progress
             As in the function `trace`.
         changed : tuple of slice, optional
             The only region in which the annotation differs from the last. Edges are detected again only round it.
@@ -118,7 +119,7 @@ class Ridges:
         """
         source = self.source
         workers = Workers(threads, progress)
-        painting = source.check_painting(annotation, meaning)
+        painting = source.check_painting(annotation, meaning, complete)
         box = source.stack.box_of(changed)
         window = self._find_window(np.array([[axis.start, axis.stop] for axis in box[-2:]]).T, MARGIN + paint.REACH)
         networks = dict(self.networks)

@@ -35,6 +35,7 @@ def trace(
     full_strength: float | None = None,
     annotation: Image | Array | None = None,
     meaning: Meaning | None = None,
+    complete: Array | None = None,
     region: Sequence[slice] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -65,10 +66,12 @@ def trace(
         Without a forest: the value of a certain edge. By default it is 1 for a map that goes no higher, 255 for
         other maps in uint8, and else the map's highest value.
     annotation : Image or array, optional
-        Painted labels that overrule the edge map: each boundary stroke is a line, and no line crosses a background
-        stroke.
+        Painted labels that overrule the edge map: boundary strokes and the outlines of objects are lines, and no
+        line crosses what is known to be background.
     meaning : Meaning, optional
-        Which labels of `annotation` are those strokes.
+        What the labels of `annotation` stand for.
+    complete : array of bool, optional
+        Where every line is painted, so that all else is background.
     region : tuple of slice, optional
         Trace only this part, with one slice for each axis but the channels. Points still count from the corner of
         the whole image.
@@ -99,12 +102,13 @@ def trace(
     >>> se.trace(ring).table()["length_px"].round()
     array([188.])
     """
+    check_limits(threshold, min_length)
     workers = Workers(threads, progress)
     options = _Options(channel_axis, channels, multiscale, sharpen, pixel_size, full_strength, region)
     source = _open_source(image, forest, options, workers)
-    painting = source.check_painting(annotation, meaning)
-    threshold = check_limits(source, threshold, min_length)
-    found = map_slices(source, lambda index, inner: trace_slice(source, index, painting, threshold, inner), workers)
+    painting = source.check_painting(annotation, meaning, complete)
+    level = float(threshold or source.threshold)
+    found = map_slices(source, lambda index, inner: trace_slice(source, index, painting, level, inner), workers)
     return assemble_lines(source, found, min_length, follow_crossings)
 
 
@@ -120,6 +124,7 @@ def find_ridges(
     full_strength: float | None = None,
     annotation: Image | Array | None = None,
     meaning: Meaning | None = None,
+    complete: Array | None = None,
     region: Sequence[slice] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -130,7 +135,7 @@ def find_ridges(
     ----------
     image, forest, channel_axis, channels, multiscale, sharpen, pixel_size, full_strength, annotation, meaning
         As in `trace`.
-    region, threads, progress
+    complete, region, threads, progress
         As in `trace`.
 
     Returns
@@ -155,7 +160,7 @@ def find_ridges(
     workers = Workers(threads, progress)
     options = _Options(channel_axis, channels, multiscale, sharpen, pixel_size, full_strength, region)
     source = _open_source(image, forest, options, workers)
-    painting = source.check_painting(annotation, meaning)
+    painting = source.check_painting(annotation, meaning, complete)
     networks = map_slices(source, lambda index, inner: build_network(source, index, painting, inner), workers)
     return Ridges(source, dict(zip(source.list_slices(), networks, strict=True)))
 

@@ -89,6 +89,8 @@ def _add_companions(command: ArgumentParser, noun: str) -> None:
     add("--counts", action="store_true", help=f"a CSV table that sums up the {noun} of each frame or slice")
     add("--rois", action="store_true", help="a zip for ImageJ's ROI Manager")
     add("--geojson", action="store_true", help="GeoJSON for QuPath")
+    if noun == "lines":
+        add("--svg", action="store_true", help="a drawing")
 
 
 def _add_corrections(command: ArgumentParser) -> None:
@@ -159,6 +161,24 @@ def _define_segment(command: ArgumentParser) -> None:
     _add_running(command)
 
 
+def _define_trace(command: ArgumentParser) -> None:
+    _add_batch(command)
+    add = command.add_argument
+    add("--threshold", type=float, metavar="0.05..1", help="more lines to fewer (default: learnt from the annotation)")
+    add(
+        "--min-length",
+        type=float,
+        metavar="LENGTH",
+        help="remove shorter networks; in micrometres if the pixel size is known, and else in pixels",
+    )
+    add("--follow-crossings", action="store_true", help="go straight through junctions, so that a fibre is one line")
+    _add_companions(command, "lines")
+    _add_corrections(command)
+    _add_detecting(command, volume=False)
+    _add_reading(command)
+    _add_running(command)
+
+
 def _define_measure(command: ArgumentParser) -> None:
     add = command.add_argument
     add("objects", type=Path, metavar="OBJECTS", help="a label image, from any tool")
@@ -200,6 +220,11 @@ def _define_evaluate(command: ArgumentParser) -> None:
         metavar="PATH",
         help="also score these label images; without PATH, EDGES are label images",
     )
+    add(
+        "--lines",
+        action=BooleanOptionalAction,
+        help="also trace lines and score them (default: if the forest has learnt from lines alone)",
+    )
     add("--nms", action="store_true", help="thin the edge maps first")
     add("--tolerance", type=float, metavar="PIXELS", help="how far an edge may lie from its boundary")
     add(
@@ -230,9 +255,10 @@ SUBCOMMANDS = {
     "train": ("training", _define_train, "learn a forest from images and labels"),
     "detect": ("batch", _define_detect, "write the edge maps of images"),
     "segment": ("batch", _define_segment, "write the objects in images"),
+    "trace": ("batch", _define_trace, "write the lines in images: cracks, vessels, fibres or boundaries"),
     "measure": ("exchange", _define_measure, "measure, filter and export the objects of a label image"),
     "export": ("exchange", _define_export, "write what is painted in a project for other programs"),
-    "evaluate": ("evaluation", _define_evaluate, "score edges or objects against labels"),
+    "evaluate": ("evaluation", _define_evaluate, "score edges, objects or lines against labels"),
     "info": ("viewing", _define_info, "describe a forest, a project or an image"),
     "gui": ("viewing", _define_gui, "open napari with the plugin"),
 }

@@ -28,6 +28,11 @@ def segment(arguments: Namespace) -> int:
     return _process(arguments, objects=True, filters=filters, **options)
 
 
+def trace(arguments: Namespace) -> int:
+    options = pick_given(arguments, "threshold", "min_length", "follow_crossings", "corrections", "svg")
+    return _process(arguments, lines=True, **options, **pick_given(arguments, *COMPANION_OPTIONS))
+
+
 def _process(arguments: Namespace, **options: Any) -> int:
     options |= pick_given(arguments, *BATCH_OPTIONS, *READING_OPTIONS)
     with _connect(arguments.scheduler), show_progress(arguments) as progress:

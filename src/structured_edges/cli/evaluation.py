@@ -48,6 +48,7 @@ def evaluate(arguments: Namespace) -> None:
             **_read_references(pairs, read_source, arguments),
             mask=masks,
             objects=objects,
+            lines=arguments.lines,
             names=[pair.title for pair in pairs],
             progress=progress,
             **options,

@@ -1,8 +1,12 @@
 """What the user has painted overrules the edge map, and a line that is added or deleted becomes paint."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..annotation.ground_truth import distance_to
+from ..annotation.ground_truth import distance_to, mark_borders
+from ..annotation.meaning import Meaning
+from ..image.arrays import Array, Index
 from ..image.windows import Window
 from .curves import Curves
 from .drawing import draw_pixels, list_pixels, thin_mask
@@ -13,6 +17,32 @@ REACH = 8
 """A stroke changes the map within this many working pixels."""
 BRUSH = 2.0
 """The radius, in working pixels, of the background that is painted over a deleted line."""
+
+
+@dataclass(frozen=True)
+class Painting:
+    """An annotation in the order of a stack's axes, what its labels mean, and where it is complete."""
+
+    labels: Array
+    meaning: Meaning
+    complete: Array | None
+
+    def read(self, index: Index, window: Window) -> np.ndarray:
+        """Return float32 (2, y, x): where there are lines, and where there are known to be none.
+
+        The lines are the boundary strokes and the outlines of painted objects.
+        """
+        place = (*index, *window.slices)
+        labels = np.asarray(self.labels[place])
+        meaning = self.meaning
+        lines = np.equal(labels, np.nan if meaning.boundary_label is None else meaning.boundary_label)
+        if meaning.unpainted == "boundary":
+            lines |= labels == 0
+        lines |= mark_borders(np.where(lines | (labels == (meaning.background_label or 0)), 0, labels))
+        known = (labels != 0) | (meaning.unpainted != "unlabelled")
+        if self.complete is not None:
+            known |= np.asarray(self.complete[place]) != 0
+        return np.array([lines, known & ~lines], np.float32)
 
 
 def impose_strokes(edges: np.ndarray, strokes: np.ndarray, background: np.ndarray) -> np.ndarray:

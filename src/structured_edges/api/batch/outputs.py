@@ -12,7 +12,7 @@ from ...files.stamps import Stamp, hash_file
 from ...image.image import Image
 from ...runtime.atomic import sync, write_atomically
 from ...runtime.workers import Workers
-from .task import COUNTS, GEOJSON, REVIEW, ROIS, TABLE
+from .task import COUNTS, GEOJSON, REVIEW, ROIS, SVG, TABLE
 
 EXTENSIONS = {"tiff": ".tif", "ome-tiff": ".ome.tif", "png": ".png", "zarr": ".ome.zarr"}
 REVIEW_FOLDER = ".review"
@@ -22,6 +22,7 @@ COMPANION_NAMES = {
     COUNTS: "{}_counts.csv",
     ROIS: "{}.zip",
     GEOJSON: "{}.geojson",
+    SVG: "{}.svg",
     REVIEW: os.path.join(REVIEW_FOLDER, "{}.json"),
 }
 

@@ -31,7 +31,7 @@ class Overlay(NamedTuple):
 
 
 def draw_overlay(stack: Stack, is_rgb: bool, result: Array, confidence: np.ndarray | None) -> Overlay:
-    """Draw a result that has the axes of the stack: outlines of a label image, or the strength of an edge map."""
+    """Draw a result that has the axes of the stack: outlines of a label image, a mask, or an edge map."""
     index = _choose_slice(result, confidence)
     top, left = (max(0, (length - MOST_SHOWN) // 2) for length in stack.shape[-2:])
     window = Window(top, top + MOST_SHOWN, left, left + MOST_SHOWN).clipped(stack.shape)
@@ -41,6 +41,8 @@ def draw_overlay(stack: Stack, is_rgb: bool, result: Array, confidence: np.ndarr
 
     picture = _compose_colours(stack.read(index, window), is_rgb, size)
     found = np.asarray(result[(*index, *window.slices)])
+    if found.dtype == np.uint8:
+        found = found > 0
     if found.dtype.kind in "fb":
         opacity = np.clip(_resize(found, size) / min(1, zoom), 0, 1)[..., None]
         picture += opacity * (np.array(OUTLINE_COLOUR) - picture)

@@ -9,7 +9,7 @@ from .records import Record, read_record
 
 MOST_PICTURES = 300
 """A picture takes about 100 kB. The table lists every image."""
-UNITS = {"um2": "µm²", "um3": "µm³", "um": "µm", "px2": "pixels", "px3": "voxels", "px": "pixels"}
+UNITS = {"um2": "µm²", "um3": "µm³", "um": "µm", "px2": "pixels", "px3": "voxels", "px": "pixels", "deg": "°"}
 HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -90,6 +90,8 @@ def _compose_summary(ranked: list[Record]) -> Iterator[str]:
 def _name_column(name: str) -> str:
     """Turn ``median_area_um2`` into "Median area (µm²)"."""
     *words, last = name.split("_")
+    if words[-1:] == ["per"]:
+        return f"{' '.join(words[:-1]).capitalize()} (1/{UNITS[last].removesuffix('s')})"
     return " ".join([*words, f"({UNITS[last]})" if last in UNITS else last]).capitalize()
 
 

@@ -28,9 +28,9 @@ from .outputs import EXTENSIONS, REVIEW_FOLDER
 from .recipe import JobResult, Recipe
 from .report import Report
 from .review import PAGE, Review
-from .task import COUNTS, GEOJSON, REVIEW, ROIS, TABLE, Task
+from .task import COUNTS, GEOJSON, REVIEW, ROIS, SVG, TABLE, Task
 
-TASKS = {"edges": "EDGES", "objects": "OBJECTS"}
+TASKS = {"edges": "EDGES", "objects": "OBJECTS", "lines": "LINES"}
 """The module of each kind of result, and its task there. Only the one that is needed is imported."""
 DRIVEN_BYTES = 256 << 20
 """On a cluster, a file up to this size is one task. Larger ones, and OME-Zarr, are shared out chunk by chunk."""
@@ -44,10 +44,12 @@ def process(
     out: str | os.PathLike[str],
     *,
     objects: bool = False,
+    lines: bool = False,
     table: bool = False,
     counts: bool = False,
     rois: bool = False,
     geojson: bool = False,
+    svg: bool = False,
     review: bool = False,
     corrections: Corrections = None,
     format: str = "tiff",
@@ -61,7 +63,7 @@ def process(
     progress: Progress | None = None,
     **options: Any,
 ) -> Report:
-    """Write the edges or the objects of image files and folders.
+    """Write the edges, the objects or the lines of image files and folders.
 
     Every series of a file gets its own result. An image that fails does not stop the rest, and running again does
     only what is missing or out of date. With a current `distributed` client the work goes to its cluster, which must
@@ -77,10 +79,15 @@ def process(
         A folder, or for one image the path of the result.
     objects : bool, optional
         Write label images, as from `segment`, and not edge maps.
+    lines : bool, optional
+        Write masks of the lines that `trace` finds, and not edge maps.
     table, counts : bool, optional
-        Also write each image's `object_table`, or its `count_objects`, as CSV.
+        Also write each image's `object_table`, or its `count_objects`, as CSV. For lines these are `Lines.table` and
+        `Lines.summary`.
     rois, geojson : bool, optional
-        Also write the outlines for ImageJ, or for QuPath.
+        Also write the outlines or the lines for ImageJ, or for QuPath.
+    svg : bool, optional
+        Also write the lines as a drawing.
     review : bool, optional
         Also write one table of all objects, a summary for each image, and an HTML page of overlays with the most
         doubtful first. A review that is in the folder already is always brought up to date.
@@ -98,8 +105,8 @@ def process(
     channel_axis, channels, pixel_size, threads, progress
         As in `detect`. They overrule what the files say.
     **options
-        The other options of `detect` or `segment`. For edges also `threshold`, below which they become 0. For objects
-        also `filters`, a dict of the limits that `filter_objects` takes.
+        The other options of `detect`, `segment` or `trace`. For edges also `threshold`, below which they become 0. For
+        objects also `filters`, a dict of the limits that `filter_objects` takes.
 
     Returns
     -------
@@ -125,8 +132,10 @@ def process(
     """
     if format not in EXTENSIONS:
         raise InputError(f"format must be one of {', '.join(map(repr, EXTENSIONS))}, not {format!r}.")
-    task = _load_task("objects" if objects else "edges")
-    asked = {TABLE: table, COUNTS: counts, ROIS: rois, GEOJSON: geojson, REVIEW: review}
+    if objects and lines:
+        raise InputError("Choose objects or lines, not both. Two runs can write to the same folder.")
+    task = _load_task("objects" if objects else "lines" if lines else "edges")
+    asked = {TABLE: table, COUNTS: counts, ROIS: rois, GEOJSON: geojson, SVG: svg, REVIEW: review}
     wanted = frozenset(kind for kind, is_asked in asked.items() if is_asked)
     options = _check_options(task, options, wanted)
     reading = Reading(channel_axis, channels, pixel_size)
@@ -186,7 +195,7 @@ def _tidy(options: dict[str, Any]) -> dict[str, Any]:
     for name, value in sorted(options.items()):
         if isinstance(value, dict):
             value = _tidy(value) or None
-        is_default = value is None or (value is False and name in ("nms", "volume", "exclude_border"))
+        is_default = value is None or (value is False and name in ("nms", "volume", "exclude_border", "follow_crossings"))
         if not is_default:
             tidied[name] = value
     return tidied

@@ -21,7 +21,7 @@ from .corrections import Correction, find_correction
 from .jobs import Job
 from .outputs import Outputs
 from .records import write_record
-from .task import COUNTS, GEOJSON, REVIEW, ROIS, TABLE, Outcome, Request, Task
+from .task import COUNTS, GEOJSON, REVIEW, ROIS, SVG, TABLE, Outcome, Request, Task
 
 
 class JobResult(NamedTuple):
@@ -103,6 +103,7 @@ class Recipe:
             COUNTS: partial(write_named, outcome.counts),
             ROIS: export,
             GEOJSON: export,
+            SVG: export,
             REVIEW: partial(write_record, self.task.name, job, request, outcome),
         }
 

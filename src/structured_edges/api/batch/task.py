@@ -19,6 +19,7 @@ TABLE = "table"
 COUNTS = "counts"
 ROIS = "rois"
 GEOJSON = "geojson"
+SVG = "svg"
 REVIEW = "review"
 """The companions of a result: the files that can be written beside its image."""
 
@@ -50,12 +51,15 @@ class Outcome:
     """What was made of one image. A task fills in only what the wanted companions need."""
 
     pixels: Array
-    """With the image's axes, less the channels. A lazy array is computed and written part by part."""
+    """With the image's axes, less the channels. A lazy array is computed and written part by part.
+
+    Floats are strengths, uint8 is a mask of 0 and 255, and wider integers are labels.
+    """
     table: Table | None = None
     counts: Table | None = None
     """One row for each frame or slice."""
     export: Callable[[Path], None] | None = None
-    """Writes the shapes, for ImageJ or QuPath as the path's ending says."""
+    """Writes the shapes, for ImageJ, for QuPath or as a drawing, as the path's ending says."""
     summary: dict[str, float] = field(default_factory=dict)
     """The image's row in the review. Its first number is the count of what was found."""
     confidence: np.ndarray | None = None

@@ -4,9 +4,9 @@ import time
 
 import napari
 from qtpy.QtCore import QEventLoop, QTimer
+from structured_edges.gui.state import session_of
 
 from structured_edges.gui.launch import PLUGIN
-from structured_edges.gui.state import session_of
 
 
 class Driver:

@@ -72,7 +72,6 @@ def through_command(image, labels, painted):
 
 def through_widgets(driver, image, labels, painted):
     from qtpy.QtWidgets import QFileDialog
-
     from structured_edges.gui.controls import select
     from structured_edges.gui.preview import ALL
 

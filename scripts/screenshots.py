@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 from qtpy.QtWidgets import QApplication
 from scipy import ndimage
+from structured_edges.gui.state import session_of
 
 from structured_edges.gui.launch import PLUGIN, opened
-from structured_edges.gui.state import session_of
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs/images"
 

@@ -5,9 +5,8 @@ from .api.batch import Report, ReviewEntry, process, read_review
 from .api.detection import detect, nms, orientation
 from .api.evaluation import evaluate
 from .api.exchange import export_annotation, export_objects, read_annotation
-from .api.line_export import export_lines
-from .api.exchange import export_annotation, export_lines, export_objects, read_annotation
 from .api.guidance import find_errors, measure_uncertainty, preview_annotation, suggest_places
+from .api.line_export import export_lines
 from .api.project import Project
 from .api.ridges import Ridges
 from .api.segmentation import build_hierarchy, segment

@@ -102,7 +102,10 @@ class AugmentedCrop:
 def draw_crops(
     examples: list[Example], settings: Settings, rounds: int, pixels: float, rim: int, rng: np.random.Generator
 ) -> Iterator[AugmentedCrop]:
-    """Yield crops of every piece in turn, for some `rounds` or until, with a `rim` of cells, they have these `pixels`."""
+    """Yield crops of every piece in turn, for some `rounds` or until they add up to these `pixels`.
+
+    Each crop counts with a `rim` of so many cells round it.
+    """
     side = PIECE_CELLS * settings.shrink
     pieces = [piece for example in examples for piece in example.pieces(int(side / max(example.scale(settings))))]
     lengths = np.array([piece.truth().boundaries().sum() for piece in pieces])

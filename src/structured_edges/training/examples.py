@@ -40,7 +40,7 @@ class Example:
     """From this image's pixels to those of the forest."""
 
     @property
-    def slice_key(self) -> tuple[int, Index]:
+    def slice_key(self) -> tuple[int, tuple[int, ...]]:
         """This is equal for the examples of one slice of one image."""
         return id(self.source.stack), self.source.index
 

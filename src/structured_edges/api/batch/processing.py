@@ -195,7 +195,9 @@ def _tidy(options: dict[str, Any]) -> dict[str, Any]:
     for name, value in sorted(options.items()):
         if isinstance(value, dict):
             value = _tidy(value) or None
-        is_default = value is None or (value is False and name in ("nms", "volume", "exclude_border", "follow_crossings"))
+        is_default = value is None or (
+            value is False and name in ("nms", "volume", "exclude_border", "follow_crossings")
+        )
         if not is_default:
             tidied[name] = value
     return tidied

@@ -7,9 +7,10 @@ from .api.evaluation import evaluate
 from .api.exchange import export_annotation, export_objects, read_annotation
 from .api.guidance import find_errors, measure_uncertainty, preview_annotation, suggest_places
 from .api.line_export import export_lines
+from .api.novelty import novelty
 from .api.project import Project
 from .api.ridges import Ridges
-from .api.segmentation import build_hierarchy, segment
+from .api.segmentation import build_hierarchy, find_objects, segment
 from .api.tracing import find_ridges, trace
 from .api.training import train
 from .errors import Cancelled, InputError
@@ -23,6 +24,7 @@ from .lines.result import Lines
 from .segmentation.corrections import CorrectedObjects, impose_annotation
 from .segmentation.filtering import filter_objects
 from .segmentation.hierarchy import Hierarchy
+from .segmentation.objects import Objects
 from .segmentation.table import count_objects, object_table
 from .settings import Settings
 
@@ -38,6 +40,7 @@ __all__ = [
     "InputError",
     "Lines",
     "Meaning",
+    "Objects",
     "Project",
     "Report",
     "ReviewEntry",
@@ -53,12 +56,14 @@ __all__ = [
     "export_objects",
     "filter_objects",
     "find_errors",
+    "find_objects",
     "find_ridges",
     "impose_annotation",
     "list_series",
     "load",
     "measure_uncertainty",
     "nms",
+    "novelty",
     "object_table",
     "orientation",
     "preview_annotation",

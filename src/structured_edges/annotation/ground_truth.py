@@ -70,7 +70,7 @@ def distance_to(marks: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~marks).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
 
 
-def _fill_from_nearest(values: np.ndarray, marks: np.ndarray) -> np.ndarray:
+def fill_from_nearest(values: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """Give every pixel the value of the nearest marked one."""
     if marks.all() or not marks.any():
         return values
@@ -99,12 +99,12 @@ def find_regions(labels: np.ndarray, meaning: Meaning, mask: np.ndarray | None =
         regions = _close_slips(regions, inside & (labels == 0))
         known = inside & ((distance_to((regions > 0) | lines) <= RING) | background | strokes)
     elif meaning.unpainted == "boundary":
-        regions = _fill_from_nearest(regions, (regions > 0) | background)
+        regions = fill_from_nearest(regions, (regions > 0) | background)
     else:
         background = inside & (regions == 0)
 
     # Regions go on past the rim of the mask, so that it is no boundary.
-    regions = _fill_from_nearest(regions, inside)
+    regions = fill_from_nearest(regions, inside)
     if strokes.any():
         # A stroke that runs along an object's outline says nothing new.
         lines = lines & (distance_to(mark_outlines(regions)) > GAP)
@@ -137,7 +137,7 @@ def _close_slips(regions: np.ndarray, unpainted: np.ndarray) -> np.ndarray:
     if not painted.any():
         return regions
     near_paint = distance_to(painted) <= GAP
-    nearest = _fill_from_nearest(regions, painted)
+    nearest = fill_from_nearest(regions, painted)
     seams = mark_outlines(nearest) & near_paint
     slivers = unpainted & (distance_to(~near_paint) > GAP) & (distance_to(seams) <= GAP)
     holes = label_components(~painted)

@@ -13,8 +13,8 @@ BLENDED_SHARE = 0.05
 FEWEST_SHADES = 16
 """Labels were smoothed if `BLENDED_SHARE` of their outlines is pixels of in-between values, in this many shades."""
 RIPPLE = 8
-RIPPLE_SHARE = 0.01
-FEWEST_RIPPLES = 8
+RIPPLE_SHARE = 0.03
+FEWEST_RIPPLES = 24
 """A JPEG has this many specks, and this share of its outlines' length, within `RIPPLE` levels of their neighbours."""
 STEP_SHARE = 0.2
 """In an edge map, more than this share of the strength lies on pixels that differ from a neighbour."""

@@ -11,7 +11,8 @@ import numpy as np
 from ..annotation.meaning import Meaning
 from ..errors import InputError
 from ..evaluation.boundaries import space_thresholds
-from ..evaluation.scores import LineScores, ObjectScores, Scores
+from ..evaluation.scores import LineScores, Scores
+from ..forest.objects import ObjectScores
 from ..image.arrays import Array
 from ..image.image import Image
 from ..lines.result import Lines

@@ -17,7 +17,8 @@ from ..errors import InputError
 from ..evaluation.boundaries import BoundaryMatcher
 from ..evaluation.lines import score_lines
 from ..evaluation.objects import score_slice, score_volume
-from ..evaluation.scores import LineScores, ObjectScores
+from ..evaluation.scores import LineScores
+from ..forest.objects import ObjectScores
 from ..image.arrays import Array, Index
 from ..image.image import Image
 from ..image.stack import Stack, as_stack

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..annotation.annotated_image import AnnotatedImage
 from ..annotation.meaning import Meaning
+from ..detection.novelty import learn_textures, sample_textures
 from ..errors import InputError
 from ..forest.model import Forest
 from ..image.arrays import Array
@@ -160,7 +161,9 @@ def train_annotated(
         forest = tune(examples, input_spec, chosen, set(settings), preset, generator, workers)
     else:
         forest = fit_forest(examples, input_spec, chosen, generator, workers)
-    return forest.with_values(pixel_size=pixel_size)
+    sources = {example.slice_key: (example.source, example.scale(forest.settings)) for example in examples}
+    textures = learn_textures(workers.call("Measuring textures", lambda: sample_textures(list(sources.values()))))
+    return replace(forest, textures=textures).with_values(pixel_size=pixel_size)
 
 
 def _align_channels(

@@ -133,18 +133,18 @@ class Detection:
         return self.levels[tuple(i + axis.start for i, axis in zip(index, held, strict=False))]
 
     @property
-    def _neighbours(self) -> tuple[float, ...]:
+    def neighbours(self) -> tuple[float, ...]:
         """The weights of the slices that each is averaged with, as it was when the forest was trained on a volume."""
         return () if self.z_zoom is None else weigh_neighbours(self.detector.forest.input_spec.slab, self.z_zoom)
 
     @property
     def halo(self) -> tuple[int, ...]:
         within = (self.detector.halo,) * 2
-        return (len(self._neighbours), *within) if self._neighbours else within
+        return (len(self.neighbours), *within) if self.neighbours else within
 
     def __call__(self, pixels: np.ndarray, held: Box, wanted: Box, workers: Workers) -> np.ndarray:
         out = np.empty((self.layers, *box_shape(wanted)), np.float32)
-        detector, shape, neighbours = self.detector, self.shape[-2:], self._neighbours
+        detector, shape, neighbours = self.detector, self.shape[-2:], self.neighbours
 
         def work(index: Index, window: Window, place: Place) -> None:
             levels = self.find_levels(index, held)
@@ -158,6 +158,18 @@ class Detection:
 
         _each_tile(held, wanted, detector.tile, work, "Detecting edges", workers)
         return out
+
+
+def open_slice(detection: Detection, stack: Stack, index: Index) -> SliceReader:
+    """Return a reader of one slice, as the forest sees it."""
+    input_spec = detection.detector.forest.input_spec
+    levels = measure_levels_at(stack, index, input_spec)
+    if not (weights := detection.neighbours):
+        return SliceReader.of(stack, index, input_spec, levels)
+    first = max(index[-1] - len(weights), 0)
+    planes = np.asarray(stack.data[(*index[:-1], slice(first, index[-1] + len(weights) + 1))])
+    whole = Window.whole(stack.shape)
+    return read_slab(planes, index[-1] - first, weights, detection.detector, levels, stack.shape[-2:], whole)
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,10 @@ class VolumeDetection(Detection):
     def zoom(self) -> tuple[float, ...]:
         return (self.z_zoom or 1, *self.detector.zoom)
 
+    def slice_by_slice(self) -> Detection:
+        """Return the job that looks only at the slices, for sections that are too thick for side views."""
+        return Detection(self.detector, self.shape, self.z_zoom)
+
     @property
     def _directions(self) -> list[_Direction]:
         z_step = self.zoom[0] / self.zoom[2]

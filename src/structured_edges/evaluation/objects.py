@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from ..annotation.ground_truth import GroundTruth
+from ..forest.objects import ObjectScores
 from ..image.arrays import Index
 from ..image.components import label_components, label_graph
-from .scores import ObjectScores
 
 
 def count_overlaps(found: np.ndarray, regions: np.ndarray, known: np.ndarray) -> sparse.csr_array:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..files.exchange.tables import as_text
+from ..forest.objects import ObjectScores
 
 INTERPOLATION_STEPS = 100
 """The best F-measure is sought at this many places from one threshold to the next, as in the Berkeley benchmark."""
@@ -58,54 +59,6 @@ class Point:
         ties = np.flatnonzero(f == f.max())
         best = ties[len(ties) // 2]
         return cls(float(thresholds[best]), float(recall[best]), float(precision[best]), float(f[best]))
-
-
-@dataclass(frozen=True)
-class ObjectScores:
-    """Found objects against true ones. A pair matches when its intersection is over half of its union.
-
-    Scores of several images add up with ``+``.
-
-    Attributes
-    ----------
-    matched, found, true : int
-        The numbers of matching pairs, of found objects and of true objects.
-    splits : int
-        True objects that hold most of two or more found ones.
-    merges : int
-        Found objects that hold most of two or more true ones.
-
-    Examples
-    --------
-    >>> from structured_edges.evaluation.scores import ObjectScores
-    >>> scores = ObjectScores(matched=8, found=9, true=11)
-    >>> scores.missed, scores.false, scores.f1
-    (3, 1, 0.8)
-    """
-
-    matched: int = 0
-    found: int = 0
-    true: int = 0
-    splits: int = 0
-    merges: int = 0
-
-    @property
-    def missed(self) -> int:
-        """True objects that no found one matches."""
-        return self.true - self.matched
-
-    @property
-    def false(self) -> int:
-        """Found objects that match no true one."""
-        return self.found - self.matched
-
-    @property
-    def f1(self) -> float:
-        """The harmonic mean of the shares of found and of true objects that match."""
-        return 2 * self.matched / max(self.found + self.true, 1)
-
-    def __add__(self, other: "ObjectScores") -> "ObjectScores":
-        return ObjectScores(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)

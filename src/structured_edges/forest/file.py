@@ -1,12 +1,13 @@
 """The versions of the forest file, and the migration of earlier ones."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from ..image.input_spec import InputSpec
 from ..settings import Settings
 from .calibration import Calibration
 from .checks import require
+from .objects import ObjectScores
 
 VERSION = 2
 RECORDS = {"settings": Settings, "intake": InputSpec, "learnt": Calibration}
@@ -14,7 +15,18 @@ RECORDS = {"settings": Settings, "intake": InputSpec, "learnt": Calibration}
 ADDED_IN_VERSION_2: dict[str, tuple[str, ...]] = {
     "settings": (),
     "intake": ("channel_names", "chosen_channels", "available_channels", "coarse_contrast", "volume", "z_step", "slab"),
-    "learnt": ("lines_only", "line_threshold", "line_end_price", "line_score", "annotation_digest"),
+    "learnt": (
+        "lines_only",
+        "line_threshold",
+        "line_end_price",
+        "line_score",
+        "selected_at",
+        "is_mosaic",
+        "object_counts",
+        "whole_images",
+        "finds_size",
+        "annotation_digest",
+    ),
 }
 """A forest of version 1 gets the defaults of these fields, which say that nothing is known, but see `_migrate`."""
 
@@ -36,7 +48,9 @@ def read_records(header: dict[str, Any]) -> tuple[Settings, InputSpec, Calibrati
     settings, input_spec, calibration = records
     if version == 1:
         input_spec = _migrate(input_spec)
+        calibration = calibration.changed(selected_at=calibration.merge)
     require(input_spec.is_consistent and calibration.snap_channel < input_spec.channels, "channels")
+    require(len(calibration.object_counts) in (0, len(fields(ObjectScores))), "scores")
     return settings, input_spec, calibration
 
 

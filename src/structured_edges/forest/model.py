@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..features.looks import LOOKS
 from ..features.planes import count_planes
 from ..image.input_spec import InputSpec
 from ..image.spacing import PixelSize, as_voxel_size, compute_zoom
@@ -19,6 +20,7 @@ from .checks import all_between, require
 from .file import VERSION, read_records, write_records
 from .mean_leaves import MeanLeaves
 from .medoid_leaves import MedoidLeaves
+from .objects import ObjectModel
 from .traversal import KernelLayout
 from .trees import Trees
 
@@ -59,6 +61,10 @@ class Forest:
     trees: Trees = field(repr=False)
     leaves: Leaves = field(repr=False)
     curve: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)), repr=False)
+    objects: ObjectModel | None = field(default=None, repr=False)
+    """Without this, objects are cut from the merge tree at one level."""
+    textures: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32), repr=False)
+    """What the training images look like, for `novelty`: the spread of each measure, and then some samples of them."""
 
     @property
     def has_foreground(self) -> bool:
@@ -120,7 +126,9 @@ class Forest:
         """
         header = write_records(self.settings, self.input_spec, self.learnt)
         leaves = {each.name: getattr(self.leaves, each.name) for each in fields(self.leaves)}
-        return header, self.trees._asdict() | leaves | {"curve": self.curve}
+        objects = {} if self.objects is None else self.objects.to_arrays()
+        textures = {"textures": self.textures} if self.textures.size else {}
+        return header, self.trees._asdict() | leaves | {"curve": self.curve} | objects | textures
 
     @classmethod
     def from_contents(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Forest":
@@ -148,7 +156,12 @@ class Forest:
         trees.check(settings, count_planes(input_spec, settings), leaves.numbers)
         curve = arrays["curve"]
         require(curve.dtype == np.float64 and curve.shape[1:] == (3,) and all_between(curve, 0, 1), "scores")
-        return cls(settings, input_spec, learnt, trees, leaves, curve)
+        forest = cls(settings, input_spec, learnt, trees, leaves, curve, ObjectModel.from_arrays(arrays))
+        if (textures := arrays.get("textures")) is None:
+            return forest
+        fits = textures.dtype == np.float32 and textures.shape[1:] == (2 * LOOKS * input_spec.channels,)
+        require(fits and len(textures) > 1 and np.isfinite(textures).all() and (textures[0] > 0).all(), "textures")
+        return replace(forest, textures=textures)
 
     def digest(self) -> str:
         """Identify the forest.
@@ -217,7 +230,10 @@ class Forest:
         """
         if self.learnt.score is None:
             return "No held-out score: there was too little annotation, or the preset does not hold any out."
-        return f"Held-out score: {self.learnt.score:.2f} (F-measure within {self.learnt.tolerance:.2g} pixels)"
+        lines = [f"Held-out score: {self.learnt.score:.2f} (F-measure within {self.learnt.tolerance:.2g} pixels)"]
+        if (scores := self.learnt.object_scores) is not None:
+            lines.append(f"Held-out objects: {scores.describe()}")
+        return "\n".join(lines)
 
     def describe_resizing(self, pixel_size: PixelSize) -> str | None:
         """Say how an image is resized to match the pixel size of the training images.

@@ -41,6 +41,24 @@ def grow_box(box: Box, halo: tuple[int, ...], shape: tuple[int, ...]) -> Box:
     return tuple(slice(max(a.start - h, 0), min(a.stop + h, n)) for a, h, n in zip(box, halos, shape, strict=True))
 
 
+def enclosing_box(boxes: list[Box]) -> Box:
+    """Return the smallest box that holds all these."""
+    return tuple(
+        slice(min(axis.start for axis in axes), max(axis.stop for axis in axes)) for axes in zip(*boxes, strict=True)
+    )
+
+
+def shift_box(box: Box, outer: Box) -> Box:
+    """Turn a box within an array that covers `outer` into a box of the whole image."""
+    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(box, outer, strict=True))
+
+
+def overlap_box(first: Box, second: Box) -> Box | None:
+    """Return the part that two boxes share, or None."""
+    box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True))
+    return box if min(box_shape(box)) > 0 else None
+
+
 def split_into_strips(shape: tuple[int, ...]) -> list[slice]:
     """Cut the first axis into parts of about `STRIP_PIXELS` each."""
     step = max(1, STRIP_PIXELS // prod(shape[1:]))

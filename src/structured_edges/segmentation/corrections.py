@@ -15,7 +15,7 @@ from scipy import ndimage
 from ..annotation.meaning import Meaning
 from ..errors import InputError
 from ..image.components import label_components
-from ..image.windows import Box, box_shape, grow_box
+from ..image.windows import Box, box_shape, enclosing_box, grow_box, shift_box
 
 RIM = 2
 """What is left of a found object within this many pixels of the painting does not count towards its size."""
@@ -273,21 +273,3 @@ def nearest_label(labels: np.ndarray) -> np.ndarray:
     """Give every pixel the nearest label that is not 0."""
     nearest = ndimage.distance_transform_edt(labels == 0, return_distances=False, return_indices=True)
     return labels[tuple(nearest)]
-
-
-def enclosing_box(boxes: list[Box]) -> Box:
-    """Return the smallest box that holds all these."""
-    return tuple(
-        slice(min(axis.start for axis in axes), max(axis.stop for axis in axes)) for axes in zip(*boxes, strict=True)
-    )
-
-
-def shift_box(box: Box, outer: Box) -> Box:
-    """Turn a box within an array that covers `outer` into a box of the whole image."""
-    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(box, outer, strict=True))
-
-
-def overlap_box(first: Box, second: Box) -> Box | None:
-    """Return the part that two boxes share, or None."""
-    box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True))
-    return box if min(box_shape(box)) > 0 else None

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..image.components import label_components
-from ..image.windows import Box, box_start
-from .corrections import CorrectedObjects, enclosing_box, nearest_label
+from ..image.windows import Box, box_start, enclosing_box
+from .corrections import CorrectedObjects, nearest_label
 
 Point = tuple[int, ...]
 SMALLEST_PART = 0.03

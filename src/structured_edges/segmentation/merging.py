@@ -11,30 +11,46 @@ from ..runtime.compiling import helper, kernel
 
 
 def order_merges(
-    count: int, pairs: np.ndarray, sums: np.ndarray, lengths: np.ndarray, stop: np.ndarray
+    count: int, pairs: np.ndarray, sums: np.ndarray, lengths: np.ndarray, stop: np.ndarray, limit: float = np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the pairs of basins that merge, in order, and their strengths, which never fall.
 
-    Each of `pairs` is a border, with its summed strength and its length. The work ends early when ``stop[0]`` is set.
+    Each of `pairs` is a border, with its summed strength and its length. Only those weaker than `limit` merge.
+    The work ends early when ``stop[0]`` is set.
     """
-    borders, strengths = np.empty(count, np.int64), np.empty(count)
-    first, following, degrees = np.full(count, -1), np.empty(pairs.size, np.int64), np.zeros(count, np.int64)
+    borders = np.empty(count, np.int64)
+    strengths = np.empty(count)
+    first = np.full(count, -1)
+    following = np.empty(pairs.size, np.int64)
+    degrees = np.zeros(count, np.int64)
     n = _merge(
-        pairs.flatten(), sums.astype(float), lengths.astype(float), first, following, degrees, stop, borders, strengths
+        pairs.flatten(),
+        sums.astype(float),
+        lengths.astype(float),
+        first,
+        following,
+        degrees,
+        stop,
+        float(limit),
+        borders,
+        strengths,
     )
     return pairs[borders[:n]], np.maximum.accumulate(strengths[:n])
 
 
 @helper
 def _attach(end: int, basin: int, basins: np.ndarray, first: np.ndarray, following: np.ndarray) -> None:
-    basins[end], following[end], first[basin] = basin, first[basin], end
+    """Put an end of a border at the front of a basin's list."""
+    basins[end] = basin
+    following[end] = first[basin]
+    first[basin] = end
 
 
 @helper
 def _between(
     basin: int, other: int, basins: np.ndarray, lengths: np.ndarray, first: np.ndarray, following: np.ndarray
 ) -> int:
-    """Return the border of two basins, or -1. Those that are gone leave the first one's list on the way."""
+    """Return the border of two basins, or -1. Borders that are gone are unlinked from the list on the way."""
     end = first[basin]
     while end >= 0:
         if lengths[end // 2] and basins[end ^ 1] == other:
@@ -54,27 +70,34 @@ def _merge(
     following: np.ndarray,
     degrees: np.ndarray,
     stop: np.ndarray,
+    limit: float,
     borders: np.ndarray,
     strengths: np.ndarray,
 ) -> int:
-    """Border k has the ends 2k and 2k + 1, each in the linked list of one of `basins`. Length 0 says it is gone."""
+    """Border k has the ends 2k and 2k + 1, each in the linked list of one of `basins`. Length 0 marks it as gone."""
     for end in range(len(basins)):
         _attach(end, basins[end], basins, first, following)
         degrees[basins[end]] += 1
-    heap, n = [(sums[border] / lengths[border], border) for border in range(len(sums))], 0
+    n = 0
+    heap = [(sums[border] / lengths[border], border) for border in range(len(sums))]
     heapq.heapify(heap)
-    while heap and not stop[0]:
+    while heap and heap[0][0] < limit and not stop[0]:
         strength, border = heapq.heappop(heap)
         if not lengths[border] or strength != sums[border] / lengths[border]:
             continue
-        borders[n], strengths[n], lengths[border], n = border, strength, 0, n + 1
+        borders[n] = border
+        strengths[n] = strength
+        n += 1
+        lengths[border] = 0
         kept, gone = basins[2 * border], basins[2 * border + 1]
         if degrees[kept] < degrees[gone]:
             kept, gone = gone, kept
         degrees[kept] -= 1
         while first[gone] >= 0:
             end = first[gone]
-            first[gone], border, other = following[end], end // 2, basins[end ^ 1]
+            first[gone] = following[end]
+            border = end // 2
+            other = basins[end ^ 1]
             if not lengths[border]:
                 continue
             shorter = other if degrees[other] < degrees[kept] else kept
@@ -84,7 +107,8 @@ def _merge(
                 degrees[kept] += 1
             else:
                 sums[shared] += sums[border]
-                lengths[shared], lengths[border] = lengths[shared] + lengths[border], 0
+                lengths[shared] += lengths[border]
+                lengths[border] = 0
                 degrees[other] -= 1
                 heapq.heappush(heap, (sums[shared] / lengths[shared], shared))
     return n

@@ -6,37 +6,49 @@ same basins in linear time, with no queue.
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from ..forest.maps import Maps
 from ..image.components import label_components
 from ..image.windows import grow_box, mirror_indices, relative_box, split_into_strips
 from ..runtime.compiling import f32, kernel, u64
 from ..runtime.workers import Workers
 
-FLAT = f32(0.04)
-"""Edge strength under which the map counts as level ground, with one seed."""
-SMOOTH = 1.0
 HOLLOW, OUTSIDE = 0, 7
 """Between these, a pixel's way is one of its six neighbours."""
 
 
-def basins(edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[float], workers: Workers) -> np.ndarray:
+class Flooding(NamedTuple):
+    """How finely a map is cut into basins."""
+
+    level_ground: float = 0.04
+    """Edge strength under which the map counts as level, with one seed."""
+    sigma: float = 1.0
+    """Of the Gaussian that smooths the map first, in working pixels."""
+    least_foreground: float = 0.5
+    """Below this probability of foreground, a pixel is background."""
+
+
+def find_basins(maps: Maps, spacing: Sequence[float], flooding: Flooding, workers: Workers) -> np.ndarray:
     """Return int32 basins numbered from 1, with 0 for the background.
 
-    That is where the chance of `foreground` is under a half, and what runs down to there. So an object ends at the
-    crest of its edge even if the foreground spills over. The maps' pixels are `spacing` working pixels apart
-    along the last axes. Slices along a further axis have nothing to do with each other.
+    The background is where foreground is unlikely, and what runs down to there. So an object ends at the crest of its
+    edge even if the foreground spills over. The maps' pixels are `spacing` working pixels apart along the last axes.
+    Slices along a further axis have nothing to do with each other.
     """
-    ground = _smoothed(edges, [SMOOTH / each for each in spacing], workers)
+    edges, foreground = maps
+    ground = _smooth(edges, [flooding.sigma / each for each in spacing], flooding.level_ground, workers)
     _, height, width = ground.shape
-    ways, parts = np.empty((ground.size // width, width), np.uint8), split_into_strips((ground.size // width, width))
+    ways = np.empty((ground.size // width, width), np.uint8)
+    parts = split_into_strips(ways.shape)
 
     def survey(rows: slice) -> None:
         _lowest_neighbours(ground, len(spacing) - 2, rows.start, ways[rows])
         if foreground is not None:
-            np.copyto(ways[rows], OUTSIDE, where=foreground.reshape(ways.shape)[rows] < 0.5)
+            np.copyto(ways[rows], OUTSIDE, where=foreground.reshape(ways.shape)[rows] < flooding.least_foreground)
 
     workers.map("Finding objects", survey, parts, brief=True)
     out = workers.call(
@@ -51,8 +63,8 @@ def basins(edges: np.ndarray, foreground: np.ndarray | None, spacing: Sequence[f
     return np.maximum(out, 0, out=out)
 
 
-def _smoothed(edges: np.ndarray, sigmas: list[float], workers: Workers) -> np.ndarray:
-    """Return (z, y, x) under a Gaussian filter along the last axes, and no lower than `FLAT`."""
+def _smooth(edges: np.ndarray, sigmas: list[float], floor: float, workers: Workers) -> np.ndarray:
+    """Return (z, y, x) under a Gaussian filter along the last axes, and no lower than `floor`."""
     *along_z, along_y, along_x = (cv2.getGaussianKernel(2 * int(3 * s + 0.5) + 1, s, cv2.CV_32F) for s in sigmas)
     edges = edges.reshape(-1, *edges.shape[-2:])
     out = np.empty(edges.shape, np.float32)
@@ -65,7 +77,7 @@ def _smoothed(edges: np.ndarray, sigmas: list[float], workers: Workers) -> np.nd
             slices = mirror_indices(z - len(weights) // 2, z + len(weights) // 2 + 1, len(edges))
             part = np.einsum("z,zyx->yx", weights[:, 0], edges[slices, around])
         part = cv2.sepFilter2D(part, -1, along_x, along_y, borderType=cv2.BORDER_REFLECT)
-        np.maximum(part[relative_box((rows,), (around,))], FLAT, out=out[z, rows])
+        np.maximum(part[relative_box((rows,), (around,))], f32(floor), out=out[z, rows])
 
     workers.map("Finding objects", smooth, product(range(len(edges)), split_into_strips(edges.shape[1:])), brief=True)
     return out
@@ -98,8 +110,9 @@ def _run_down(ways: np.ndarray, steps: np.ndarray, start: int, stop: int, out: n
         foot = i
         while out[u64(foot)] == 0 and ways[u64(foot)] != OUTSIDE:
             foot += steps[ways[u64(foot)]]
-        number, at = out[u64(foot)] or -1, i
+        number = out[u64(foot)] or -1
         out[u64(foot)] = number
+        at = i
         while at != foot:
             out[u64(at)] = number
             at += steps[ways[u64(at)]]

@@ -35,6 +35,8 @@ class Block(NamedTuple):
     window: Window
     around: Window
     truths: list[GroundTruth]
+    unpainted: str
+    """What label 0 meant."""
 
 
 def find_bounds(marks: np.ndarray, window: Window) -> Window:
@@ -90,7 +92,7 @@ def read_blocks(
         place = needed.within(around)
         mask = None if inside is None else inside[place]
         truths = [interpret(as_integer_labels(each[place]), meaning, mask) for each in labels]
-        blocks.append(Block(index, block, needed, truths))
+        blocks.append(Block(index, block, needed, truths, meaning.unpainted))
     return blocks
 
 

@@ -13,6 +13,7 @@ from ..annotation.label_images import as_label_array
 from ..annotation.line_masks import settle_line_masks
 from ..annotation.meaning import Meaning
 from ..annotation.settling import settle_labels
+from ..image.arrays import Index
 from ..image.input_spec import InputSpec
 from ..image.normalisation import Spread, choose_levels, learn_brightness, measure_spread
 from ..image.pixels import SliceReader
@@ -36,11 +37,17 @@ class Example:
     window: Window
     around: Window
     truths: list[GroundTruth]
+    unpainted: str
+    """What label 0 meant."""
     zoom: Zoom
     """From this image's pixels to those of the forest."""
 
+    @classmethod
+    def of(cls, source: SliceReader, block: Block, zoom: Zoom) -> "Example":
+        return cls(source, block.window, block.around, block.truths, block.unpainted, zoom)
+
     @property
-    def slice_key(self) -> tuple[int, tuple[int, ...]]:
+    def slice_key(self) -> tuple[int, Index]:
         """This is equal for the examples of one slice of one image."""
         return id(self.source.stack), self.source.index
 
@@ -103,7 +110,7 @@ def gather_examples(
         index = blocks[0].slice
         reader = SliceReader.of(stack, index, learnt, measure_levels_at(stack, index, learnt))
         zoom = compute_zoom(stack.pixel_size, pixel_size)[1:]
-        return [Example(reader, block.window, block.around, block.truths, zoom) for block in blocks]
+        return [Example.of(reader, block, zoom) for block in blocks]
 
     learnt = learn_brightness(input_spec, workers.map("Measuring brightness", measure, slices))
     return [example for each in workers.map("Measuring brightness", make_examples, slices) for example in each], learnt

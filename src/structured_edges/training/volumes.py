@@ -145,7 +145,7 @@ def gather_volume_examples(
                 index = (*volume.index, plane.index)
                 reader = SliceReader.of(volume.stack, index, learnt, measure_levels_at(volume.stack, index, learnt))
             rows, columns = volume.zoom[: plane.axis] + volume.zoom[plane.axis + 1 :]
-            examples += [Example(reader, block.window, block.around, block.truths, (rows, columns)) for block in blocks]
+            examples += [Example.of(reader, block, (rows, columns)) for block in blocks]
     return examples, learnt
 
 

@@ -1,43 +1,154 @@
-"""The settings of `segment` that best give back the held-out objects."""
+"""What the painted objects are like, the scorer adapted to them, and how well held-out objects are found."""
+
+from dataclasses import astuple, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from ..evaluation.objects import count_overlaps, score_overlaps
-from ..evaluation.scores import ObjectScores
 from ..forest.maps import Maps
 from ..forest.model import Forest
+from ..forest.objects import ObjectModel, ObjectScores, Scorer
+from ..image.windows import Zoom
+from ..runtime.workers import Workers
 from ..segmentation.merge_tree import MergeTree
-from .holdout import Holdout, Scene
+from ..segmentation.selection.candidates import FLOODING, Candidates
+from ..segmentation.selection.descriptors import describe, summarise_painted
+from ..segmentation.selection.overlaps import match_nodes
+from ..segmentation.selection.scorer import adapt_scorer, compute_chances, compute_hidden, load_bundled_scorer
+from ..segmentation.selection.sums import Sums, sum_regions
+from ..training.examples import Example
+from .holdout import Holdout, make_detector
 
-MERGES = np.arange(1, 20) / 20
-PULL = 0.05
-"""The F1 that a level must gain, for each unit of distance from the likely one, to be preferred to it."""
+STAGE = "Learning what the objects are like"
+FEWEST_WHOLE = 3
+"""Objects that the image's border cuts are measured only if there are fewer whole ones than this."""
+MOSAIC_COVER = 0.65
+"""Objects are a mosaic if those that the scorer accepts cover this share of the surroundings of the painted ones."""
+SURROUNDINGS = 2.5
+"""How many typical diameters round the painted objects are looked at for that."""
+LARGEST_SURVEY = 512
 
 
-def smallest_object(areas: np.ndarray) -> int:
+class _Lesson(NamedTuple):
+    """The candidates of a held-out scene, against its annotation."""
+
+    candidates: Candidates
+    hidden: np.ndarray
+    overlaps: sparse.csr_array
+    ious: np.ndarray
+    is_known: np.ndarray
+    """Whether the annotation tells how good each candidate is."""
+    is_first_half: np.ndarray
+
+
+def choose_min_size(areas: np.ndarray) -> int:
     return int(max(4, min(np.median(areas) / 12, np.percentile(areas, 5) / 2))) if len(areas) else 10
 
 
-def best_merge(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> float:
-    learnt, maps = forest.learnt, holdout.maps(forest, votes)
+def learn_objects(forest: Forest, holdout: Holdout, maps: list[np.ndarray], is_held_out: bool) -> Forest:
+    """Return the forest with a model of its objects. `maps` are the (layer, y, x) results for the holdout's scenes.
 
-    def scored(job: tuple[Scene, np.ndarray]) -> list[ObjectScores]:
-        example, truth = job[0].example, job[0].example.truth()
-        hierarchy = MergeTree.of(Maps(*job[1]), example.scale(forest.settings), holdout.workers.quiet(1))
-        shared = count_overlaps(hierarchy.basins, truth.regions, truth.known)
-        scores = []
-        for merge in MERGES:
-            numbers = hierarchy.numbers(merge, learnt.scale_min_size(example.zoom))
-            joining = sparse.csr_array((np.ones(len(numbers), np.int64), (numbers, np.arange(len(numbers)))))
-            scores.append(score_overlaps(joining @ shared))
-        return scores
-
-    scenes = holdout.workers.map("Choosing how objects merge", scored, zip(holdout.scenes, maps, strict=True))
-    totals = [sum(each, ObjectScores()) for each in zip(*scenes, strict=True)]
-    f1 = ndimage.gaussian_filter1d([each.f1 for each in totals], 1.5, mode="nearest")
-    # A few objects say little, so the fewer there are the harder the pull.
-    pull = PULL + 3 / max(totals[0].true, 1)
+    Unless they come from trees that never saw the scenes, they flatter the forest, and give no score.
+    """
+    if forest.learnt.lines_only or not holdout.scenes:
+        return forest
+    workers = holdout.workers
+    inner = workers.quiet(1)
+    examples = [scene.example for scene in holdout.scenes]
+    scenes = [
+        (example, Maps(*own), example.scale(forest.settings)) for example, own in zip(examples, maps, strict=True)
+    ]
+    trees = workers.map(STAGE, lambda scene: MergeTree.of(*scene[1:], FLOODING, inner), scenes)
+    jobs = list(zip(trees, scenes, strict=True))
+    painted, is_whole = map(
+        np.hstack, zip(*workers.map(STAGE, lambda job: _describe_painted(job[0], *job[1], inner), jobs), strict=True)
+    )
+    if not len(is_whole):
+        return forest
+    typical = summarise_painted(painted[:, is_whole] if is_whole.sum() >= FEWEST_WHOLE else painted)
+    scorer = load_bundled_scorer("objects")
     # Where there is background, the threshold suits edges against that. Those between objects are fainter.
-    likely = learnt.threshold / 2 if forest.has_foreground else learnt.threshold
-    return float(MERGES[np.argmax(f1 - pull * np.abs(MERGES - likely))])
+    merge = round(max(forest.learnt.threshold / (1 + forest.has_foreground), 0.1), 2)
+    forest = replace(forest, objects=ObjectModel(typical, scorer)).with_values(merge=merge, selected_at=merge)
+    forest = forest.with_values(is_mosaic=_is_mosaic(forest, examples, workers))
+    if not is_held_out:
+        return forest
+
+    lessons = workers.map(STAGE, lambda job: _make_lesson(job[0], *job[1], forest, inner), jobs)
+    scorers = workers.map(STAGE, lambda halves: _adapt(scorer, lessons, halves), [(True, False), (True,), (False,)])
+    scores = sum((_score(forest, *each, *scorers[1:]) for each in zip(examples, lessons, strict=True)), ObjectScores())
+    return replace(forest, objects=ObjectModel(typical, scorers[0])).with_values(object_counts=astuple(scores))
+
+
+def _describe_painted(
+    tree: MergeTree, example: Example, maps: Maps, spacing: Zoom, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (descriptor, object) of the painted objects, and whether each is whole."""
+    truth = example.truth()
+    regions = (truth.regions * truth.known).astype(np.int32)
+    count = regions.max() + 1
+    # Where the annotation does not say what lies beside an object, the maps do.
+    is_open = ~truth.background if example.unpainted == "unlabelled" else ~truth.known
+    regions[(regions == 0) & is_open & (tree.basins > 0)] = count
+    sums = Sums.of(sum_regions(regions, count + 1, maps, workers)[1:count])
+    is_object = sums.area > 4
+    return describe(sums, spacing)[:, is_object], sums.frame[is_object] == 0
+
+
+def _is_mosaic(forest: Forest, examples: list[Example], workers: Workers) -> bool:
+    """Say whether every pixel belongs to an object. If the annotation does not tell, look at what lies round it."""
+    if forest.has_foreground:
+        return False
+    if any(example.unpainted != "unlabelled" for example in examples):
+        return True
+    assert forest.objects is not None
+    typical, scorer = forest.objects
+    example = examples[0]
+    spacing = example.scale(forest.settings)
+    margin = SURROUNDINGS * forest.learnt.diameter / max(example.zoom)
+    window = example.window.grown(int(margin)).clipped(example.source.shape)
+    side = int(LARGEST_SURVEY / max(spacing))
+    window = max(window.tiles(side, side), key=lambda tile: min(tile.meeting(example.window).shape))
+
+    maps = Maps(*make_detector(forest, example).detect(example.source, window))
+    candidates = Candidates.of(MergeTree.of(maps, spacing, FLOODING, workers), maps, spacing, typical, False, workers)
+    tree = candidates.select(compute_chances(scorer, compute_hidden(scorer, candidates.features)), 0.5)
+    return bool(np.average(np.asarray(tree.wanted), weights=tree.sizes) >= MOSAIC_COVER)
+
+
+def _make_lesson(
+    tree: MergeTree, example: Example, maps: Maps, spacing: Zoom, forest: Forest, workers: Workers
+) -> _Lesson:
+    truth = example.truth()
+    assert forest.objects is not None
+    candidates = Candidates.of(tree, maps, spacing, forest.objects.typical, forest.learnt.is_mosaic, workers)
+    overlaps = count_overlaps(tree.basins, truth.regions, truth.known)
+    ious, is_known = (each[candidates.nodes] for each in match_nodes(candidates.family, overlaps))
+    sums = Sums.of(candidates.family.table[candidates.nodes])
+    is_first_half = sums.x / sums.area < tree.basins.shape[1] / 2
+    hidden = compute_hidden(load_bundled_scorer("objects"), candidates.features)
+    return _Lesson(candidates, hidden, overlaps, ious, is_known, is_first_half)
+
+
+def _adapt(scorer: Scorer, lessons: list[_Lesson], halves: tuple[bool, ...]) -> Scorer:
+    """Adapt a scorer to the candidates in these halves of the scenes."""
+    rows = [lesson.is_known & np.isin(lesson.is_first_half, halves) for lesson in lessons]
+    parts = [
+        (lesson.hidden[own], lesson.ious[own], lesson.candidates.weights[own])
+        for lesson, own in zip(lessons, rows, strict=True)
+    ]
+    return adapt_scorer(scorer, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _score(forest: Forest, example: Example, lesson: _Lesson, first: Scorer, second: Scorer) -> ObjectScores:
+    """Score a scene's objects. The scorers were adapted to its `first` and `second` half, and each judges the other."""
+    learnt = forest.learnt
+    chances = np.where(
+        lesson.is_first_half[:, None], compute_chances(second, lesson.hidden), compute_chances(first, lesson.hidden)
+    )
+    tree = lesson.candidates.select(chances, learnt.selected_at)
+    numbers, _ = tree.cut(*learnt.fill_limits(example.zoom))
+    joining = sparse.csr_array((np.ones(len(numbers), np.int64), (numbers, np.arange(len(numbers)))))
+    return score_overlaps(joining @ lesson.overlaps)

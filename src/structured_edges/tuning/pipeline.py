@@ -9,6 +9,7 @@ from ..forest.model import FOLDS, Forest
 from ..image.input_spec import InputSpec
 from ..runtime.workers import Workers
 from ..settings import PRESETS, Settings
+from ..training.background import settle_background
 from ..training.examples import Example
 from ..training.folds import Folds
 from ..training.pipeline import fit_forest, grow_forest
@@ -16,7 +17,7 @@ from ..training.refining import LeafRefiner
 from . import rules
 from .holdout import Holdout
 from .lines import calibrate_lines
-from .objects import best_merge, smallest_object
+from .objects import choose_min_size, learn_objects
 
 TOLERANCE = 2.3
 """In pixels. It grows for objects over a hundred pixels across, which nobody outlines that exactly."""
@@ -54,8 +55,9 @@ def tune(
 
     quick = preset == "quick"
     areas = rules.object_areas(examples)
-    folds = Folds(examples)
     diameter = rules.typical_diameter(areas)
+    examples = settle_background(examples, diameter, workers)
+    folds = Folds(examples)
     tolerance = max(TOLERANCE, (diameter or 0) / 50)
     scales = [settings.scale] if "scale" in fixed else rules.scales(diameter)
     settings = settings.changed(scale=scales[0])
@@ -79,26 +81,26 @@ def tune(
         snap_to=kind,
         snap_channel=channel,
         object_size=diameter,
-        min_size=smallest_object(areas),
+        min_size=choose_min_size(areas),
         lines_only=not len(areas),
     )
+    holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS[preset] / settings.scale**2, workers)
     if not validated:
-        return forest
+        return learn_objects(forest, holdout, holdout.maps(forest, holdout.votes(forest)), is_held_out=False)
 
     refiner = LeafRefiner(forest, examples, folds, rng, workers) if settings.refine else None
     joint = refiner is not None and not quick and folds.boundary * settings.scale > JOINT_BOUNDARY
     if refiner is not None:
         forest = refiner.refined(forest, by_folds=True, share=0.25 if joint else 1)
-    holdout = Holdout(examples, folds, tolerance, SCORED_PIXELS[preset] / settings.scale**2, workers)
     votes = holdout.votes(forest)
     if sizes_free and not quick and rules.sizes_vary(areas):
         forest, votes = _best_sizes(forest, holdout, votes)
     if not forest.leaves.has_segments:
         forest = _best_sharpening(forest, holdout, votes, "sharpen" in fixed)
-    forest = _scored(forest, holdout, votes, tolerance)
-    forest = calibrate_lines(forest, holdout, holdout.maps(forest, votes))
-    if len(areas):
-        forest = forest.with_values(merge=best_merge(forest, holdout, votes))
+    forest = _keep_score(forest, holdout, votes, tolerance)
+    maps = holdout.maps(forest, votes)
+    forest = calibrate_lines(forest.with_values(whole_images=folds.whole_images), holdout, maps)
+    forest = learn_objects(forest, holdout, maps, is_held_out=True)
     return refiner.refined(forest, by_folds=False) if refiner and joint else forest
 
 
@@ -145,12 +147,14 @@ def _best_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray], 
     return forest.with_values(snap_strength=strength, sharpen=forest.settings.sharpen if fixed else 2)
 
 
-def _scored(forest: Forest, holdout: Holdout, votes: list[np.ndarray], tolerance: float) -> Forest:
+def _keep_score(forest: Forest, holdout: Holdout, votes: list[np.ndarray], tolerance: float) -> Forest:
     """Keep the held-out score and curve, and choose the threshold."""
     scores = holdout.scores(forest, votes)
     curve = np.array([(point.threshold, point.recall, point.precision) for point in scores.curve])
     # False edges cost nothing where nobody has annotated, so scattered objects make a low threshold look best.
     trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = round(float(trust * scores.threshold + (1 - trust) * max(scores.threshold, LIKELY)), 3)
-    forest = forest.with_values(threshold=threshold, merge=threshold, score=scores.ods, tolerance=tolerance)
+    forest = forest.with_values(
+        threshold=threshold, merge=threshold, selected_at=threshold, score=scores.ods, tolerance=tolerance
+    )
     return replace(forest, curve=curve)

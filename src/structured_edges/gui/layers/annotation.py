@@ -8,8 +8,7 @@ from napari.layers import Labels
 from psygnal import Signal
 
 from ...image.arrays import DENSE_PIXELS
-from ...image.windows import Box, box_shape, box_start, relative_box, whole_box
-from ...segmentation.corrections import overlap_box, shift_box
+from ...image.windows import Box, box_shape, box_start, overlap_box, relative_box, shift_box, whole_box
 from ..session.follower import holds
 from ..session.images import TrainingImage
 from ..session.session import Session

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels, Layer
 
-from ...image.windows import Box, box_start
-from ...segmentation.corrections import enclosing_box
+from ...image.windows import Box, box_start, enclosing_box
 from .placement import Placement, move_layer, to_pixels
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
-from ...image.windows import Box, box_start, relative_box
-from ...segmentation.corrections import enclosing_box, shift_box
+from ...image.windows import Box, box_start, enclosing_box, relative_box, shift_box
 from ...segmentation.gestures import Shapes, merge_objects, pick_object, split_objects
 from .annotation import BACKGROUND
 from .follower import holds

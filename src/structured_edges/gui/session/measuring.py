@@ -9,9 +9,8 @@ from psygnal import Signal
 import structured_edges as se
 
 from ...image.image import Image
-from ...image.windows import Box, box_start
+from ...image.windows import Box, box_start, shift_box
 from ...runtime.workers import Progress
-from ...segmentation.corrections import shift_box
 from .follower import holds
 from .objects import Objects
 from .state import State

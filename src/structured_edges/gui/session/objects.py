@@ -9,9 +9,8 @@ from psygnal import Signal
 import structured_edges as se
 
 from ...errors import InputError
-from ...image.windows import Box, relative_box
+from ...image.windows import Box, overlap_box, relative_box
 from ...runtime.workers import Progress
-from ...segmentation.corrections import overlap_box
 from .edges import Edges
 from .follower import Follower
 from .images import TrainingImage

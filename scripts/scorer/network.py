@@ -15,14 +15,14 @@ NOISE = 0.25
 """Added to the standardised features, so that the network does not learn each task by heart."""
 
 
-def fit_network(features, targets, odds, steps, rng):
+def fit_network(features, targets, odds, steps, rng, units=UNITS):
     """Return a scorer for (candidate, feature) and (candidate, output). Candidates are drawn by their `odds`."""
     drawn = rng.choice(len(features), (steps, BATCH), p=odds / odds.sum())
     sample = features[drawn[:100].ravel()]
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + 1e-3
     noise = rng.standard_normal((40 * BATCH, len(mean)), np.float32) * NOISE
 
-    sizes = (len(mean), *UNITS, targets.shape[1])
+    sizes = (len(mean), *units, targets.shape[1])
     layers = [np.float32(rng.normal(0, a**-0.5, (a + 1, b))) for a, b in pairwise(sizes)]
     momenta = [np.zeros_like(layer) for layer in layers]
     energies = [np.zeros_like(layer) for layer in layers]

@@ -20,13 +20,17 @@ def blur(image, sigma):
 def make_texture(width, rng):
     """Return smooth noise of unit variance."""
     side = int(SIDE / max(1, width / 2))
-    field = cv2.resize(blur(rng.standard_normal((side, side)), min(width, 2)), (SIDE, SIDE), None, 0, 0, cv2.INTER_CUBIC)
+    field = cv2.resize(
+        blur(rng.standard_normal((side, side)), min(width, 2)), (SIDE, SIDE), None, 0, 0, cv2.INTER_CUBIC
+    )
     return field / field.std()
 
 
 def warp(labels, size, amount, rng):
     y, x = (axis + size * amount * make_texture(size / 3, rng) for axis in np.indices(labels.shape, np.float32))
-    return cv2.remap(labels.astype(np.float32), np.float32(x), np.float32(y), cv2.INTER_NEAREST, None, cv2.BORDER_REFLECT).astype(np.int32)
+    return cv2.remap(
+        labels.astype(np.float32), np.float32(x), np.float32(y), cv2.INTER_NEAREST, None, cv2.BORDER_REFLECT
+    ).astype(np.int32)
 
 
 def draw_style(is_mosaic, rng):

@@ -66,7 +66,9 @@ def resize(pair, zoom):
     image, labels = pair
     if zoom == 1:
         return pair
-    smooth = cv2.resize(image.astype(np.float32), None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+    smooth = cv2.resize(
+        image.astype(np.float32), None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    )
     return smooth, cv2.resize(labels, smooth.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 

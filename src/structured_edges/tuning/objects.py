@@ -24,7 +24,7 @@ from .holdout import Holdout, make_detector
 STAGE = "Learning what the objects are like"
 FEWEST_WHOLE = 3
 """Objects that the image's border cuts are measured only if there are fewer whole ones than this."""
-MOSAIC_COVER = 0.65
+MOSAIC_COVER = 0.6
 """Objects are a mosaic if those that the scorer accepts cover this share of the surroundings of the painted ones."""
 SURROUNDINGS = 2.5
 """How many typical diameters round the painted objects are looked at for that."""

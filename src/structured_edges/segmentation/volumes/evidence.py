@@ -10,6 +10,7 @@ import numpy as np
 from ..borders import LENGTH, STRENGTH
 from .graph import CUT_OFF, FIRST_MOMENTS, FOREGROUND, INSIDE, SECOND_MOMENTS, VOLUME, RegionGraph
 
+FEATURES = 24
 FAINT = 0.1
 """Strengths are compared by their logarithms, after this share of the threshold is added."""
 

@@ -28,7 +28,8 @@ def natural(folder):
 
 def nuclei(folder):
     images, labels = read(folder / "train/images", folder / "train/labels")
-    return se.train(images, labels, unpainted="background", patches=100_000, refine_megapixels=100, refine_passes=1)
+    effort = {"patches": 100_000, "refine_megapixels": 100, "refine_passes": 1}
+    return se.train(images, labels, unpainted="background", **effort).with_values(finds_size=True)
 
 
 if __name__ == "__main__":

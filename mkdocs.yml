@@ -4,6 +4,22 @@ strict: true
 
 validation:
   anchors: warn
+  omitted_files: warn
+
+nav:
+  - Home: index.md
+  - tutorial.md
+  - annotating.md
+  - library.md
+  - command.md
+  - lines.md
+  - tables.md
+  - labels.md
+  - large.md
+  - formats.md
+  - figures.md
+  - architecture.md
+  - reference.md
 
 plugins:
   - search

@@ -81,6 +81,8 @@ class Mouse:
         tool = self.session.tools.current
         layer = self.results.layers.get(OBJECTS)
         label = layer and layer.get_value(position, view_direction=direction, dims_displayed=displayed, world=True)
+        if self.session.state.featured != OBJECTS:
+            raise InputError("Switch to the 2D display to click on lines.")
         if not label or (tool is not None and tool.drags):
             raise InputError("In 3D, objects can only be clicked. Switch to the 2D display to add, merge or split.")
         candidates, corrected = self.session.objects.require()

@@ -11,8 +11,9 @@ from psygnal import Signal
 from ...image.windows import Box, box_start
 from ..session.annotation import MOST_NARROW_LABEL
 from ..session.session import Session
-from ..session.state import EDGES, ERRORS, LESSON, OBJECTS, UNCERTAINTY, Result
+from ..session.state import EDGES, ERRORS, LESSON, LINES, OBJECTS, UNCERTAINTY, Result
 from .editing import keeping_selection, painted_box, patch_labels, remove_layer, replace_data, set_visible
+from .lines import add_lines, draw_lines, fit_width
 from .placement import Placement, as_arguments, move_layer, shift_placement
 from .sources import Sources
 
@@ -23,7 +24,7 @@ PALETTES: dict[str, dict[int | None, tuple[float, ...]]] = {
     LESSON: {1: (1, 0, 1, 1), 2: (0.1, 0.2, 0.5, 0.55)},
     ERRORS: {1: (0.2, 1, 0.3, 1), 2: (0.2, 0.6, 1, 1), 3: (1, 0.25, 0.2, 1)},
 }
-RIVALS = (EDGES, OBJECTS, ERRORS, UNCERTAINTY)
+RIVALS = (EDGES, OBJECTS, LINES, ERRORS, UNCERTAINTY)
 """The roles of which only one is shown at a time."""
 ROLE = "structured_edges_role"
 """The key in a layer's metadata that says that it is a result, and not an image to work on."""
@@ -33,9 +34,13 @@ def is_result(layer: Layer) -> bool:
     return ROLE in layer.metadata
 
 
+def _name_and_place(role: str, placement: Placement) -> dict[str, Any]:
+    return {"name": role, "metadata": {ROLE: role}, **as_arguments(placement)}
+
+
 def add_result(viewer: Any, role: str, data: np.ndarray, placement: Placement) -> Layer:
-    """Add the layer of a role."""
-    options = {"name": role, "metadata": {ROLE: role}, **as_arguments(placement)}
+    """Add the layer of a role whose result is pixels."""
+    options = _name_and_place(role, placement)
     with keeping_selection(viewer):
         if role in GLOWS:
             # Opacity carries the strength, because light that is added does not show on a bright image.
@@ -67,6 +72,7 @@ class ResultLayers:
         state.training_set_changed.connect(self._mark_outdated)
         state.forest_changed.connect(self._mark_outdated)
         sources.moved.connect(self._place)
+        viewer.scene.camera.events.zoom.connect(self._fit_lines)
         # In 3D napari fills the objects, as it should, and would warn of that at every change.
         warnings.filterwarnings("ignore", "Contours are not displayed during 3D rendering")
 
@@ -102,6 +108,9 @@ class ResultLayers:
             return self._feature()
         if role not in self.layers:
             self._add(role, result)
+        elif role == LINES:
+            draw_lines(self.layers[role], result)
+            move_layer(self.layers[role], self._placement(result))
         elif result.data is not self._held[role]:
             self._strokes.clear()
             replace_data(self.layers[role], self._for_layer(role, result.data), self._placement(result))
@@ -111,7 +120,11 @@ class ResultLayers:
         self._mark_outdated()
 
     def _add(self, role: str, result: Result) -> None:
-        layer = add_result(self.viewer, role, self._for_layer(role, result.data), self._placement(result))
+        if role == LINES:
+            with keeping_selection(self.viewer):
+                layer = add_lines(self.viewer, result, _name_and_place(role, self._placement(result)))
+        else:
+            layer = add_result(self.viewer, role, self._for_layer(role, result.data), self._placement(result))
         self.layers[role] = layer
         if role == OBJECTS:
             layer.contour = 1
@@ -132,13 +145,18 @@ class ResultLayers:
     def _feature(self) -> None:
         for role in self.layers.keys() & RIVALS:
             set_visible(self.layers[role], role == self.state.featured)
+        self._fit_lines()
+
+    def _fit_lines(self, _event: Any = None) -> None:
+        if LINES in self.layers:
+            fit_width(self.viewer, self.layers[LINES])
 
     def _place(self) -> None:
         for role, layer in self.layers.items():
             move_layer(layer, self._placement(self.state.results[role]))
 
     def _mark_outdated(self) -> None:
-        # The objects are never out of date in this way, because the painting is imposed on them.
+        # Objects and lines are never out of date in this way, because the painting is imposed on them.
         for role in self.layers.keys() & (EDGES, ERRORS, UNCERTAINTY):
             layer = self.layers[role]
             layer.name = layer.name.removesuffix(OUTDATED) + OUTDATED * self.state.outdated

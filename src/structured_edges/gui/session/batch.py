@@ -15,6 +15,7 @@ from .load_save import LoadSave
 from .measuring import Measuring
 from .objects import Objects
 from .state import Scope, State
+from .tracing import Tracing
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from ...api.batch.report import Report, ReviewEntry
 
 BATCH = "batch"
-EDGE_MAPS, OBJECT_LABELS = "edges", "objects"
+EDGE_MAPS, OBJECT_LABELS, LINE_MASKS = "edges", "objects", "lines"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Order:
     kind: str = OBJECT_LABELS
     format: str = "tiff"
     outputs: tuple[str, ...] = ("table",)
-    """Which of `table`, `counts`, `rois` and `geojson` are written beside the objects."""
+    """Which of `table`, `counts`, `rois` and `geojson` are written beside the objects or lines."""
     channels: tuple[int | str, ...] | None = None
     film: bool = False
 
@@ -50,11 +51,14 @@ def parse_channels(text: str) -> tuple[int | str, ...] | None:
 class Batch:
     changed = Signal()
 
-    def __init__(self, state: State, edges: Edges, objects: Objects, measuring: Measuring, files: LoadSave) -> None:
+    def __init__(
+        self, state: State, edges: Edges, objects: Objects, measuring: Measuring, tracing: Tracing, files: LoadSave
+    ) -> None:
         self.state = state
         self._edges = edges
         self._objects = objects
         self._measuring = measuring
+        self._tracing = tracing
         self._files = files
         self.reviewed: list[ReviewEntry] = []
         """The images of the last batch, the most doubtful first."""
@@ -63,11 +67,16 @@ class Batch:
         self.page: Path | None = None
 
     def _options(self, order: Order) -> dict[str, Any]:
-        options = self._edges.detection_options() | {"volume": self.state.scope is Scope.VOLUME}
+        options = self._edges.detection_options()
+        outputs = dict.fromkeys(order.outputs, True)
+        if order.kind == LINE_MASKS:
+            return options | self._tracing.limits | outputs | {"lines": True}
+        options["volume"] = self.state.scope is Scope.VOLUME
         if order.kind == EDGE_MAPS:
             return options | ({"nms": True, "threshold": self._edges.threshold} if self._edges.thin else {})
         filters = {name: value for name, value in asdict(self._measuring.filters).items() if value}
-        outputs = dict.fromkeys(order.outputs, True)
+        if options["volume"] and self._objects.link is not None:
+            options["link"] = self._objects.link
         return options | self._objects.limits | outputs | {"objects": True, "filters": filters or None}
 
     def run(self, order: Order) -> None:
@@ -112,5 +121,5 @@ class Batch:
     def open_entry(self, position: int) -> None:
         """Open an image of the review with its result, to be painted on or corrected."""
         entry = self.reviewed[position]
-        (self._edges if self.kind == EDGE_MAPS else self._objects).follow()
+        {EDGE_MAPS: self._edges, OBJECT_LABELS: self._objects, LINE_MASKS: self._tracing}[self.kind].follow()
         self._files.open_images([str(entry.source)], entry.series)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 RESULT_NAMES = {"detect": "edges", "segment": "objects", "trace": "lines"}
-SWITCHES = ("nms", "volume")
+SWITCHES = ("nms", "volume", "follow_crossings")
 """The options that the command takes without a value, and which are off unless they are given."""
 
 
@@ -45,7 +45,7 @@ def make_request(function: str, session: "Session", keywords: dict[str, Any]) ->
     image = state.require_image()
     state.require_forest()
     region = state.region(asked=True)
-    is_corrected = function == "segment" and image.annotation.is_painted
+    is_corrected = function != "detect" and image.annotation.is_painted
     source = state.forest_source
     if is_corrected or image.path is None:
         source = session.files.project_path if session.files.project_is_current else None
@@ -83,13 +83,16 @@ def write_python(request: Request) -> str:
         lines.append(f"region = np.s_[{', '.join(f'{axis.start}:{axis.stop}' for axis in request.region)}]")
         arguments.append("region=region")
         part = "[region]"
+    content = request.image.annotation.content
+    has_areas = bool(content.areas) or content.complete is not None
+    if request.is_corrected and request.function == "trace":
+        arguments += ["annotation=entry.labels", "meaning=entry.meaning", *["complete=entry.complete"] * has_areas]
     result = RESULT_NAMES[request.function]
     lines.append(f"{result} = se.{request.function}({', '.join(arguments)})")
     if request.threshold is not None:
         lines.append(f"edges = edges * (edges >= {request.threshold!r})")
-    if request.is_corrected:
-        content = request.image.annotation.content
-        options = f", complete=entry.complete{part}" if content.areas or content.complete is not None else ""
+    if request.is_corrected and request.function == "segment":
+        options = f", complete=entry.complete{part}" if has_areas else ""
         options += ", volume=True" if request.keywords.get("volume") else ""
         lines.append(f"objects = se.impose_annotation(objects, entry.labels{part}, entry.meaning{options})")
     return "\n".join([*lines, ""])

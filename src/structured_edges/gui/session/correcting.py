@@ -51,12 +51,12 @@ class Correcting:
 
     def accept(self, path: list[Point]) -> None:
         """Keep the object at a pixel. Where there is none, add the best candidate."""
-        corrected = self.objects.require()[1]
+        candidates, corrected = self.objects.require()
         (point,) = self._within(path[:1])
         if corrected.is_painted(int(corrected.labels[point])):
             return self.state.runner.say("That object is yours already.")
-        choices: list[Shapes] = []
-        best = 0
+        offered, best = candidates.hierarchy.candidates_at(point)
+        choices = [Shapes(candidate.box, candidate.mask.astype(np.int32)) for candidate in offered]
         shown = pick_object(corrected, point)
         if shown is not None:
             size = np.count_nonzero(shown.labels)
@@ -130,7 +130,8 @@ class Correcting:
                 pixels = np.argwhere(corrected.labels[box] == label) + box_start(shift_box(box, candidates.box))
                 self._visited.append(tuple(pixels[len(pixels) // 2].tolist()))
                 self.state.point_at(shift_box(box, candidates.box), go=True)
-                return self.state.runner.say(f"Confidence {confidence[label]:.2f}. Accept or correct it, or press U.")
+                rating = "" if np.isnan(confidence[label]) else f"Confidence {confidence[label]:.2f}. "
+                return self.state.runner.say(f"{rating}Accept or correct this object, or press U.")
         self._visited.clear()
         self.state.runner.say("You have seen every object. Press U to start again.")
 

@@ -18,6 +18,7 @@ from .annotation import Content, make_paintable
 from .jobs import WRITING
 from .measuring import Measured, Measuring
 from .state import EDGES, State
+from .tracing import Tracing
 
 if TYPE_CHECKING:
     from ...annotation.annotation import Annotation
@@ -47,9 +48,10 @@ def _on_whole_image(measured: Measured) -> Array:
 class Exchange:
     """What is written is what is on screen: corrections, filters and the threshold of thin edges included."""
 
-    def __init__(self, state: State, measuring: Measuring) -> None:
+    def __init__(self, state: State, measuring: Measuring, tracing: Tracing) -> None:
         self.state = state
         self._measuring = measuring
+        self._tracing = tracing
 
     def write(self, path: str, work: Callable[[Progress], object]) -> None:
         """Run a job that writes a file, and say when it is there."""
@@ -79,6 +81,15 @@ class Exchange:
         self._write_measured(
             path, lambda each: se.export_objects(path, _on_whole_image(each), image=each.image, table=each.table)
         )
+
+    def export_lines(self, path: str) -> None:
+        """Write the table, a mask, ImageJ ROIs, GeoJSON or SVG, by the path's ending."""
+        lines = self._tracing.require().lines
+        self.write(path, lambda progress: se.export_lines(path, lines, progress=progress))
+
+    def export_line_summary(self, path: str) -> None:
+        summary = self._tracing.require().summary
+        self.write(path, lambda _: se.write_table(path, summary))
 
     def export_edges(self, path: str) -> None:
         if EDGES not in self.state.results:

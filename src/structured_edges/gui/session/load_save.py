@@ -20,7 +20,8 @@ from .images import TrainingImage, arrange_image
 from .jobs import WRITING
 from .objects import Objects
 from .recovery import Abandoned, Recovery, find_abandoned
-from .state import State
+from .state import Scope, State
+from .tracing import Tracing
 from .training import FOREST, Training
 
 if TYPE_CHECKING:
@@ -58,12 +59,15 @@ class LoadSave:
     spares_loaded = Signal(list)
     """Gives the labels that a project kept without an image, to be shown as layers."""
 
-    def __init__(self, state: State, training: Training, edges: Edges, objects: Objects, recovery: Recovery) -> None:
+    def __init__(
+        self, state: State, training: Training, edges: Edges, objects: Objects, tracing: Tracing, recovery: Recovery
+    ) -> None:
         self.state = state
         self.runner = state.runner
         self._training = training
         self._edges = edges
         self._objects = objects
+        self._tracing = tracing
         self._recovery = recovery
         self.project_path: str | None = None
         """Where Save writes without asking."""
@@ -115,6 +119,7 @@ class LoadSave:
         if source is not None or not self.state.forest_is_own:
             self._edges.reset()
             self._objects.reset()
+            self._tracing.reset()
         self.state.use_forest(forest, source, revision)
         if forest is not None:
             self.forest_ready.emit()
@@ -123,6 +128,8 @@ class LoadSave:
         """Return the forest with the values that the user has tuned as its own."""
         forest = self.state.require_forest()
         values = self._edges.chosen | self._objects.limits
+        if "threshold" in self._tracing.limits:
+            values["line_threshold"] = self._tracing.threshold
         size = values.pop("min_size", None)
         if size:
             candidates = self._objects.candidates
@@ -161,7 +168,7 @@ class LoadSave:
         for snapshot, image in zip(snapshots, state.images, strict=True):
             snapshot.view.update(forest=standing, current=image is state.current)
         preset = self._training.preset
-        settings = dict(self._training.settings)
+        settings = self._training.project_settings()
         forest = None if state.forest is None else self.tuned_forest()
         return lambda: se.Project([each.entry() for each in snapshots], preset, settings, forest, list(spares))
 
@@ -220,7 +227,10 @@ class LoadSave:
         ]
         state.use_forest(None)
         state.replace_images(replaced, images)
-        self._training.configure(project.preset, project.settings)
+        settings = dict(project.settings)
+        if settings.pop("volume", False):
+            state.set_scope(Scope.VOLUME)
+        self._training.configure(project.preset, settings)
         self.project_path = path
         self.spares_loaded.emit(project.spares)
         standing = images[0].view.get("forest", OWN) if images else FOREIGN

@@ -44,6 +44,8 @@ class Objects(Follower):
         self._edges = edges
         self.limits: dict[str, Any] = {}
         """Any of merge and min_size that the user has set."""
+        self.link: bool | None = None
+        """Whether a volume's objects are found slice by slice and then linked. None goes by the voxel size."""
         self.candidates: Candidates | None = None
         self.corrected: CorrectedObjects | None = None
         """All the objects in the box of `candidates`."""
@@ -61,7 +63,8 @@ class Objects(Follower):
 
     def options(self) -> dict[str, Any]:
         """Return the arguments of `build_hierarchy` for the current image."""
-        return self.state.input_options(self.state.volume) | self._edges.detection_options()
+        options = self.state.input_options(self.state.volume) | self._edges.detection_options()
+        return options | ({"link": self.link} if self.state.volume else {})
 
     def require(self) -> tuple[Candidates, "CorrectedObjects"]:
         if self.candidates is None or self.corrected is None:
@@ -77,6 +80,11 @@ class Objects(Follower):
         """None leaves the smallest size to the forest."""
         self.limits["min_size"] = pixels
         self._select(self.candidates)
+
+    def set_link(self, link: bool | None) -> None:
+        self.link = link
+        self.changed.emit()
+        self.refresh()
 
     def reset(self) -> None:
         """Forget the user's choices, for a forest that has nothing to do with the last."""
@@ -115,13 +123,14 @@ class Objects(Follower):
         self._pending = []
 
         def work(progress: Progress) -> "CorrectedObjects":
-            found = candidates.hierarchy.cut(**limits, progress=progress)
+            found = candidates.hierarchy.select(**limits, progress=progress)
             return se.CorrectedObjects(
-                found,
+                np.asarray(found.labels),
                 painting,
                 content.meaning,
                 complete=content.complete_mask(candidates.box),
                 volume=candidates.volume,
+                confidence=found.confidence,
             )
 
         def done(corrected: "CorrectedObjects") -> None:

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from ...forest.model import Forest
 
 NO_FOREST = "There is no forest yet: paint some objects and press Train, or load a forest."
-EDGES, OBJECTS, LESSON, ERRORS, UNCERTAINTY = "Edges", "Objects", "To be learnt", "Errors", "Uncertainty"
+EDGES, OBJECTS, LINES = "Edges", "Objects", "Lines"
+LESSON, ERRORS, UNCERTAINTY = "To be learnt", "Errors", "Uncertainty"
 """The roles of results, which are also the names of their layers."""
 VIEW_SIDE = 3072
 """Of a very large slice, only the part on screen is computed, up to this many pixels across."""
@@ -46,7 +47,9 @@ class Result:
     threshold: float = 0.0
     """Values below this are not shown."""
     count: int = 0
-    """How many objects it has."""
+    """How many objects or lines it has."""
+    owners: np.ndarray | None = None
+    """Of lines, whose `data` are straight segments: the line of each."""
 
 
 def limit_view(view: Box) -> Box:
@@ -221,6 +224,12 @@ class State:
     def volume(self) -> bool:
         """Whether the current image is worked on in 3D."""
         return self.scope is Scope.VOLUME and (self.current is None or self.current.can_be_volume)
+
+    @property
+    def trains_on_volumes(self) -> bool:
+        """Whether a new forest is to learn in 3D, for which every painted image must be a volume."""
+        painted = self.training_set
+        return self.scope is Scope.VOLUME and bool(painted) and all(image.can_be_volume for image in painted)
 
     def set_scope(self, scope: Scope) -> None:
         if scope is not self.scope:

@@ -33,6 +33,10 @@ class Training:
         self.settings = settings
         self.changed.emit()
 
+    def project_settings(self) -> dict[str, Any]:
+        """Return the settings of a project that trains as this session does."""
+        return self.settings | ({"volume": True} if self.state.trains_on_volumes else {})
+
     def set_live(self, live: bool) -> None:
         self.live = live
         self.changed.emit()
@@ -49,7 +53,7 @@ class Training:
 
     def _start(self, preset: str, delay: float) -> None:
         snapshots = [Snapshot.of(image) for image in self.state.training_set]
-        settings = dict(self.settings)
+        settings = self.project_settings()
         revision = self.state.revision
         self.state.runner.start(
             FOREST,

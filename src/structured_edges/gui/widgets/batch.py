@@ -6,21 +6,21 @@ from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QLineEdit, QWidget
 
 from ...errors import InputError
-from ..session.batch import EDGE_MAPS, OBJECT_LABELS, Order, parse_channels
+from ..session.batch import EDGE_MAPS, LINE_MASKS, OBJECT_LABELS, Order, parse_channels
 from ..session.state import NO_FOREST
 from . import dialogs
-from .controls import check, choice, form, listen, row, section, with_tip
+from .controls import check, choice, form, listen, row, section, select, with_tip
 from .step import Step
 from .table import TableView
 from .workspace import Workspace
 
-KINDS = {OBJECT_LABELS: "Objects", EDGE_MAPS: "Edges"}
+KINDS = {OBJECT_LABELS: "Objects", LINE_MASKS: "Lines", EDGE_MAPS: "Edges"}
 FORMATS = {"tiff": "TIFF", "ome-tiff": "OME-TIFF", "png": "PNG", "zarr": "OME-Zarr"}
 OUTPUTS = {
     "table": ("Table", "Write each image's measurements as CSV."),
-    "counts": ("Counts", "Write the number of objects in each frame as CSV."),
-    "rois": ("ROIs", "Write the outlines for ImageJ's ROI Manager."),
-    "geojson": ("GeoJSON", "Write the outlines for QuPath."),
+    "counts": ("Counts", "Write the number of objects, or the summary of lines, in each frame as CSV."),
+    "rois": ("ROIs", "Write the outlines or lines for ImageJ's ROI Manager."),
+    "geojson": ("GeoJSON", "Write the outlines or lines for QuPath."),
 }
 OUTDATED = "You have painted since the forest was trained, so it has not learnt from that. Process with it anyway?"
 
@@ -67,6 +67,8 @@ class BatchStep(Step):
         )
         self.kind.currentIndexChanged.connect(self._show_outputs)
         listen(self._show, batch.changed)
+        self._suggested = OBJECT_LABELS
+        self.enter()
         self._show()
 
     def advice(self) -> str:
@@ -77,6 +79,13 @@ class BatchStep(Step):
         if self.batch.reviewed:
             return "Click a doubtful image to open it. Correct it, train, and process again."
         return "Choose the two folders, and press Process."
+
+    def enter(self) -> None:
+        """Suggest lines to a user who comes from tracing them. The user's own choice stays until that changes."""
+        kind = LINE_MASKS if self.session.main_result is self.session.tracing else OBJECT_LABELS
+        if kind != self._suggested:
+            self._suggested = kind
+            select(self.kind, kind)
 
     def _with_dialog(self, field: QLineEdit, title: str) -> QWidget:
         browse = self.button(

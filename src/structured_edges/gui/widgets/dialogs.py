@@ -19,6 +19,7 @@ TABLES = {"Table": [".csv"]}
 PIXELS = {"TIFF": [".tif", ".tiff"], "PNG": [".png"], "OME-Zarr": [".zarr"]}
 ROIS = {"ImageJ ROIs": [".zip"]}
 GEOJSON = {"GeoJSON for QuPath": [".geojson"]}
+DRAWINGS = {"SVG drawing": [".svg"]}
 OUTLINES = ROIS | GEOJSON
 
 

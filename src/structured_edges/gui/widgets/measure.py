@@ -4,20 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ..session.state import NO_FOREST, OBJECTS, Scope
 from ..session.wording import column_title, describe_objects
 from . import dialogs
-from .controls import choice, form, listen, number, row, set_entries, show_value, text
-from .plots import Histogram
+from .controls import form, listen, number, row, show_value, text
+from .measurements import Measurements
 from .step import Step
-from .table import TableView
 from .workspace import Workspace
 
-OBJECT_ROWS, COUNT_ROWS = "Each object", "Counts in each frame"
-PLACES = ("label", "frame", "slice", "time_s", "z_", "y_", "x_")
-"""How the names of the columns start that say where a row is, and measure nothing."""
 SIZES = ("area_", "volume_")
 
 
@@ -29,8 +23,6 @@ class MeasureStep(Step):
         super().__init__(workspace)
         self.measuring = measuring = self.session.measuring
         self._is_watching = False
-        self._label = 0
-        """The object whose row is selected."""
         self.count = text(lines=1)
         self.min_size = number("Leave out smaller objects.", "Any size", decimals=1)
         self.max_size = number("Leave out larger objects.", "No limit", decimals=1)
@@ -46,10 +38,7 @@ class MeasureStep(Step):
             "Leave out the objects that the edge of the image cuts off.",
             lambda on: measuring.set_filters(exclude_border=on),
         )
-        self.rows = choice({each: each for each in (OBJECT_ROWS, COUNT_ROWS)}, "What the table's rows are.")
-        self.column = choice({}, "The column that is plotted.")
-        self.histogram = Histogram("The distribution of the chosen column, or its course through the frames.")
-        self.table = TableView("Click a row to see its object, or a heading to sort.")
+        self.measurements = Measurements("object", "label", "Counts in each frame")
         self.select = self.tool_button(measuring.select_tool)
         exchange = self.session.exchange
         self.export = self.menu_button(
@@ -70,16 +59,12 @@ class MeasureStep(Step):
         self.fill(
             top,
             form(("Size", row(self.min_size, self.max_size)), ("Confidence", confidence)),
-            row(self.rows, self.column),
-            self.histogram,
-            self.table,
-            stretching=self.table,
+            self.measurements,
+            stretching=self.measurements,
         )
-        self.rows.currentIndexChanged.connect(self._show)
-        self.column.currentIndexChanged.connect(self._plot)
-        self.table.row_chosen.connect(lambda position: workspace.bridge.act(lambda: self._go_to(position)))
+        self.measurements.chosen.connect(lambda label: workspace.bridge.act(lambda: measuring.go_to(label)))
         listen(self._show, measuring.changed)
-        listen(self._select, measuring.selected)
+        listen(self.measurements.select, measuring.selected)
         self._show()
 
     def advice(self) -> str:
@@ -114,46 +99,15 @@ class MeasureStep(Step):
         if path := dialogs.ask_to_save(self, "Export", f"{self.state.require_image().name}_{ending}", formats):
             write(path)
 
-    def _go_to(self, position: int) -> None:
-        if "label" in self.table.rows.table:
-            self._label = int(self.table.rows.table["label"][position])
-            self.measuring.go_to(self._label)
-
-    def _select(self, label: int) -> None:
-        self._label = label
-        rows = np.flatnonzero(self.table.rows.table.get("label", np.zeros(0)) == label)
-        self.table.show_row(int(rows[0]) if len(rows) else None)
-
     def _show(self) -> None:
         measured = self.measuring.measured
         for name, value in vars(self.measuring.filters).items():
             show_value(getattr(self, name), value)
         self.count.setText(describe_objects(self.state))
-        self.rows.setVisible(self.state.current is not None and self.state.current.is_stack)
         table = {} if measured is None else measured.table
         for name in filter(lambda name: name.startswith(SIZES), table):
             for box in (self.min_size, self.max_size):
                 box.setSuffix(" " + column_title(name).partition("(")[2].rstrip(")"))
-        if measured is not None and self._shows_counts:
-            table = measured.counts
-        # The measurements come before the position, so that they are in view in a narrow panel.
-        names = sorted(table, key=lambda name: name.startswith(PLACES[-3:]))
-        self.table.show_table({name: table[name] for name in names})
-        self._select(self._label)
-        if table:
-            names.sort(key=lambda name: name.startswith(PLACES))
-            set_entries(self.column, {name: column_title(name) for name in names})
-        self._plot()
-
-    @property
-    def _shows_counts(self) -> bool:
-        return self.rows.currentData() == COUNT_ROWS and self.state.current is not None and self.state.current.is_stack
-
-    def _plot(self) -> None:
-        table = self.table.rows.table
-        values = table.get(self.column.currentData(), np.zeros(0))
-        if self._shows_counts and len(values):
-            along = next(name for name in ("time_s", "frame", "slice") if name in table)
-            self.histogram.show_bars(values, (float(table[along][0]), float(table[along][-1])), column_title(along))
-        else:
-            self.histogram.show_distribution(values, self.column.currentText())
+        is_stack = self.state.current is not None and self.state.current.is_stack
+        counts = {} if measured is None else measured.counts
+        self.measurements.show_tables(table, counts if is_stack else None)

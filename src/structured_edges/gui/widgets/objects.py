@@ -8,6 +8,8 @@ from .step import Step
 from .train import TrainButtons
 from .workspace import Workspace
 
+LINKING = {None: "Automatic", False: "Find them in 3D", True: "Link the slices' objects"}
+
 
 class ObjectsStep(Step):
     title = "Objects"
@@ -26,6 +28,12 @@ class ObjectsStep(Step):
         self.on_change(
             self.min_size.valueChanged, self.min_size.value, lambda size: objects.set_min_size(int(size) or None)
         )
+        self.link = self.choice(
+            LINKING,
+            "Linking suits thick sections, and 3D suits thin ones. Automatic goes by the voxel size.",
+            objects.set_link,
+        )
+        self._limits = form(("Finer – coarser", self.merge), ("Smallest", self.min_size), ("3D objects", self.link))
         self.accept = self.tool_button(correcting.accept_tool)
         self.delete = self.tool_button(correcting.delete_tool)
         self.join = self.tool_button(correcting.merge_tool)
@@ -46,14 +54,14 @@ class ObjectsStep(Step):
         self.fill(
             self.find,
             self.count,
-            form(("Finer – coarser", self.merge), ("Smallest", self.min_size)),
+            self._limits,
             row(self.accept, self.delete, self.join, self.split),
             row(self.smaller, self.larger, self.least_certain),
             self.buttons,
             self.score,
             self.copy_buttons(self._request),
         )
-        listen(self._show, objects.changed, objects.edited, self.state.forest_changed)
+        listen(self._show, objects.changed, objects.edited, self.state.forest_changed, self.state.input_changed)
         self._show()
 
     def advice(self) -> str:
@@ -64,6 +72,10 @@ class ObjectsStep(Step):
             return "Press Find objects."
         if tool is not None:
             return tool.tip
+        if self.state.forest.learnt.lines_only:
+            return (
+                "The forest has learnt lines, and these are the spaces between them. To measure the lines, go to Lines."
+            )
         if self.state.outdated:
             return "Your corrections are kept. Press Train, and the forest learns from them too."
         return "Correct what is wrong with the tools below, or go on to Measure."
@@ -77,5 +89,7 @@ class ObjectsStep(Step):
     def _show(self) -> None:
         show_value(self.merge, self.objects.merge)
         show_value(self.min_size, self.objects.limits.get("min_size"))
+        show_value(self.link, self.objects.link)
+        self._limits.layout().setRowVisible(self.link, self.state.current is not None and self.state.volume)
         self.count.setText(describe_objects(self.state))
         self.score.setText(describe_score(self.state))

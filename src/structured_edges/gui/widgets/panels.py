@@ -10,6 +10,7 @@ from .batch import BatchStep
 from .controls import SPACING, guard_wheel, listen, text
 from .edges import EdgesStep, Thinning
 from .header import Header, RecoveryOffer
+from .lines import LinesStep
 from .measure import MeasureStep
 from .objects import ObjectsStep
 from .status import Status
@@ -107,7 +108,7 @@ class Panel(QWidget):
 
 
 class Workbench(Panel):
-    steps = (TrainStep, EdgesStep, ObjectsStep, MeasureStep, BatchStep)
+    steps = (TrainStep, EdgesStep, ObjectsStep, MeasureStep, LinesStep, BatchStep)
 
 
 class TrainWidget(Panel):

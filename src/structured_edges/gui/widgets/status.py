@@ -10,12 +10,17 @@ from .workspace import Workspace
 PROGRESS_INTERVAL = 150
 """Milliseconds. A job that is quicker shows no progress, so that the panel does not flicker."""
 FAILURE = "border-left: 3px solid #e0533d; padding-left: 4px"
+WARNING = "border-left: 3px solid #e69f00; padding-left: 4px"
 LONGEST_MESSAGE = 600
+UNFAMILIAR = "This image is unlike those that the forest has learnt from. Check the result, or paint here and train."
 
 
 class Status(Part):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
+        self.warning = text()
+        self.warning.setText(UNFAMILIAR)
+        self.warning.setStyleSheet(WARNING)
         self.message = text()
         self.stage = text(lines=1)
         self.bar = QProgressBar()
@@ -27,11 +32,11 @@ class Status(Part):
         policy = self._progress.sizePolicy()
         policy.setRetainSizeWhenHidden(True)
         self._progress.setSizePolicy(policy)
-        self.fill(self.message, self._progress, stretching=self.message)
+        self.fill(self.warning, self.message, self._progress, stretching=self.message)
         self._timer = QTimer(self)
         self._timer.setInterval(PROGRESS_INTERVAL)
         self._timer.timeout.connect(self._show_progress)
-        listen(self._show, self.runner.changed)
+        listen(self._show, self.runner.changed, self.session.familiarity.changed)
         self._show_progress()
         self._show()
 
@@ -44,6 +49,7 @@ class Status(Part):
             self._show_progress()
         elif not self._timer.isActive():
             self._timer.start()
+        self.warning.setVisible(self.session.familiarity.is_unfamiliar)
         message = self.runner.message
         if len(message) > LONGEST_MESSAGE:
             message = message[:LONGEST_MESSAGE] + "…"

@@ -125,8 +125,8 @@ class Step(Part):
     def enter(self) -> None:
         """Bring the step's result into view, because the user has come to it."""
 
-    def copy_buttons(self, request: Callable[[], Request]) -> QWidget:
-        """Return the two buttons that copy the code for the step's result."""
+    def copy_actions(self, request: Callable[[], Request]) -> dict[str, Action]:
+        """Return, by their titles, the two actions that copy the code for the step's result."""
 
         def copy(write: Callable[[Request], str]) -> None:
             wanted = request()
@@ -140,10 +140,10 @@ class Step(Part):
                 self.runner.say("The copy needs the forest as a file.")
                 self.workspace.save_forest(lambda: copy(write))
 
-        self.copy_python = self.button(
-            "Copy as Python", "Copy a script that gives this same result.", lambda: copy(write_python)
-        )
-        self.copy_command = self.button(
-            "Copy as command", "Copy a terminal command that gives this same result.", lambda: copy(write_command)
-        )
+        return {"Copy as Python": lambda: copy(write_python), "Copy as command": lambda: copy(write_command)}
+
+    def copy_buttons(self, request: Callable[[], Request]) -> QWidget:
+        python, command = self.copy_actions(request).items()
+        self.copy_python = self.button(python[0], "Copy a script that gives this same result.", python[1])
+        self.copy_command = self.button(command[0], "Copy a terminal command that gives this same result.", command[1])
         return row(self.copy_python, self.copy_command)

@@ -65,9 +65,8 @@ def table():
 def paper():
     se.train(np.eye(40), np.eye(40), unpainted="background", preset="paper", trees=1)
     seconds, forest = timed(train_on_photographs, preset="paper")
-    print(
-        f"Read and trained in {seconds:.0f} s, with at most {peak_gigabytes():.2f} GB; {len(forest.trees.node_next):,} nodes"
-    )
+    nodes = len(forest.trees.node_next)
+    print(f"Read and trained in {seconds:.0f} s, with at most {peak_gigabytes():.2f} GB; {nodes:,} nodes")
     report(forest, ["SE", "SE+SH", "SE+MS+SH"])
 
 

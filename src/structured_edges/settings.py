@@ -85,6 +85,7 @@ class Settings(CheckedRecord):
     fine_blur: int = setting(1, (0, 4), "Blur radius, in cells, for single values and near pairs")
     coarse_blur: int = setting(4, (0, 8), "Blur radius, in cells, for grid and far pairs")
     patch_size: int = setting(32, (4, 64), "Side of the image patch that a tree looks at")
+    feature_step: int = setting(1, [1, 2], "Features look at cells this far apart; 2 is faster with a stride of 2 cells")
     grid_cells: int = setting(5, (0, 8), "Side of the grid whose pairs of cells are compared")
     near_pairs: int = setting(0, (0, 20_000), "Extra features that compare two nearby pixels")
     far_pairs: int = setting(0, (0, 20_000), "Extra features that compare pixels up to a whole patch from the centre")

@@ -33,10 +33,10 @@ SLAB = 32
 
 
 class Plane(NamedTuple):
-    """Plane number `index` across `axis`, which is 0 for z, 1 for y and 2 for x."""
+    """Plane `number` across `axis`, which is 0 for z, 1 for y and 2 for x."""
 
     axis: int
-    index: int
+    number: int
 
 
 def mark_thin(marks: np.ndarray, axis: int) -> np.ndarray:
@@ -128,15 +128,15 @@ class VolumeAnnotation:
 
     def locate(self, plane: Plane) -> list[Window]:
         """Return windows that hold all of a plane's paint, or of its mask."""
-        cut = [box for box in self.boxes if box[plane.axis].start <= plane.index < box[plane.axis].stop]
+        cut = [box for box in self.boxes if box[plane.axis].start <= plane.number < box[plane.axis].stop]
         return [Window.of(box[: plane.axis] + box[plane.axis + 1 :]) for box in cut]
 
     def read(self, plane: Plane, window: Box) -> tuple[list[np.ndarray], np.ndarray | None]:
         """Return each annotator's labels in a window of a plane, and where they count."""
-        place = (*window[: plane.axis], plane.index, *window[plane.axis :])
+        place = (*window[: plane.axis], plane.number, *window[plane.axis :])
         labels = [np.asarray(each[place]) for each in self.annotators]
         inside = None if self.mask is None else np.asarray(self.mask[place]) != 0
-        is_side_view = plane.axis > 0 and not self.painted[plane.axis][plane.index]
+        is_side_view = plane.axis > 0 and not self.painted[plane.axis][plane.number]
         if is_side_view:
             rows = np.broadcast_to(self.body[window[0], None], labels[0].shape)
             inside = rows.copy() if inside is None else inside & rows
@@ -219,7 +219,7 @@ def _find_whole_labels(annotators: list[Array], boxes: list[Box], meaning: Meani
         # Each slice that lies beside an unpainted one is an end. The volume's own ends are not.
         padded = np.pad(profile, 1, constant_values=1)
         ends = profile[(padded[:-2] == 0) | (padded[2:] == 0)]
-        return np.count_nonzero(profile) > THIN and ends.max(initial=0) <= BLUNTEST_END * profile.max()
+        return bool(np.count_nonzero(profile) > THIN and ends.max(initial=0) <= BLUNTEST_END * profile.max())
 
     strokes = meaning.background_label, meaning.boundary_label
     whole = [label for label, profile in areas.items() if label not in strokes and is_whole(profile)]

@@ -155,8 +155,8 @@ def evaluate(
         if objects is None or objects is False:
             reference = reference.with_line_masks(expects_lines)
         draw_lines = None
-        if given_lines[number] is not None:
-            draw_lines = draw_given_lines(given_lines[number], predictions.stack)
+        if (own_lines := given_lines[number]) is not None:
+            draw_lines = draw_given_lines(own_lines, predictions.stack)
         elif traces and model is not None:
             draw_lines = trace_with_forest(source, model, pixel_size=pixel_size, **options)
         elif traces:

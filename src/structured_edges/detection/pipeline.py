@@ -150,7 +150,7 @@ class Detection:
             levels = self.find_levels(index, held)
             if neighbours:
                 needed = window.grown(detector.halo).clipped(shape)
-                planes = pixels[(*index[:-1], slice(None), *needed.within(Window.of(held)))]
+                planes = pixels[index[:-1]][(slice(None), *needed.within(Window.of(held)))]
                 source = read_slab(planes, index[-1], neighbours, detector, levels, shape, needed)
             else:
                 source = SliceReader(Stack(pixels), index, detector.forest.input_spec, levels, shape, Window.of(held))

@@ -56,7 +56,8 @@ class _Planes(NamedTuple):
         after = np.minimum(-(-positions // step) * step, length - 1)
         share = (positions - before) / np.maximum(after - before, 1)
         indices = np.union1d(before, after)
-        return cls(indices, *np.searchsorted(indices, [before, after]).astype(np.uint32), share.astype(np.float32))
+        before, after = np.searchsorted(indices, [before, after]).astype(np.uint32)
+        return cls(indices, before, after, share.astype(np.float32))
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,14 @@ from .scores import LineScores
 
 def score_lines(mask: np.ndarray, matcher: BoundaryMatcher, workers: Workers) -> LineScores:
     """Score the mask of one slice's lines, as far as the annotation is known there."""
-    counts = matcher.counts(mask, np.array([0.5]), workers)[0].tolist()
+    recalled, true, right, predicted = matcher.counts(mask, np.array([0.5]), workers)[0].tolist()
     truths = [matcher.grid.unpack(bitmap) for bitmap in matcher.lines]
     return LineScores(
-        *counts,
-        true_length=counts[1] / len(truths),
+        recalled,
+        true,
+        right,
+        predicted,
+        true_length=true / len(truths),
         pieces=_count_pieces(mask & matcher.scored),
         true_pieces=float(np.mean([_count_pieces(truth) for truth in truths])),
         slices=1,

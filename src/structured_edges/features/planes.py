@@ -69,7 +69,7 @@ def write_phases(
     phases.fill(0)
     scratch = np.zeros((period + 1, BAND * row_length + 2 * AREA), np.float32)
     radii = settings.fine_blur, settings.coarse_blur
-    is_needed = (slots[1:] >= 0).reshape(-1, 2 * period**2).any(axis=1)
+    is_needed = slots[1:].reshape(-1, 2 * period**2).max(axis=1) >= 0
 
     for index, channel in enumerate(compute_channels(image, input_spec, settings)):
         if is_needed[index]:

@@ -24,7 +24,7 @@ def draw_feature_table(channels: int, settings: Settings, rng: np.random.Generat
     coarse_planes = fine_planes + 1
 
     # The paper's features: every cell of the patch, and the differences between all cells of a coarse grid.
-    cells = list(product(range(-half, side - half), repeat=2))
+    cells = list(product(range(-half, side - half, settings.feature_step), repeat=2))
     singles = _on_each_plane([(cell, (0, 0)) for cell in cells], fine_planes)
     singles[:, 1, 0] = 0
     grid = [int((i + 0.5) * side / settings.grid_cells) - half for i in range(settings.grid_cells)]
@@ -36,7 +36,9 @@ def draw_feature_table(channels: int, settings: Settings, rng: np.random.Generat
     near_pairs = _on_random_planes(first, second, half, fine_planes, rng)
     first, second = rng.normal(-0.5, half, (2, settings.far_pairs, 2))
     far_pairs = _on_random_planes(first, second, side, coarse_planes, rng)
-    return np.concatenate([singles, grid_pairs, near_pairs, far_pairs]).astype(np.int16)
+    table = np.concatenate([singles, grid_pairs, near_pairs, far_pairs]).astype(np.int16)
+    table[..., 1:] += -table[..., 1:] % settings.feature_step
+    return table[(table[:, 0] != table[:, 1]).any(axis=1)]
 
 
 def _on_each_plane(pairs: list, planes: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ VERSION = 2
 RECORDS = {"settings": Settings, "intake": InputSpec, "learnt": Calibration}
 """The keys of the file's header, each with the record that it holds."""
 ADDED_IN_VERSION_2: dict[str, tuple[str, ...]] = {
-    "settings": (),
+    "settings": ("feature_step",),
     "intake": ("channel_names", "chosen_channels", "available_channels", "coarse_contrast", "volume", "z_step", "slab"),
     "learnt": (
         "lines_only",

@@ -25,7 +25,8 @@ def find_filled_boxes(array: Array, workers: Workers) -> list[Box]:
     if is_lazy(array) and source is None:
         return _search_graph(array, workers)
     if source is None:
-        source, candidates = array, _cut(array.shape, (*[1] * (array.ndim - 2), SIDE, SIDE))
+        source = array
+        candidates = list(_cut(array.shape, (*[1] * (array.ndim - 2), SIDE, SIDE)))
     else:
         candidates = _list_stored(source)
     found = workers.map("Reading labels", lambda box: _tighten(np.asarray(source[box]), box), candidates, brief=True)

@@ -71,7 +71,7 @@ class Layout:
         """Say which (y, x) points lie on the rim of the part that was traced."""
         window = Window.of(self.box)
         is_outer = (points < (window.top + 1, window.left + 1)) | (points > (window.bottom - 2, window.right - 2))
-        return is_outer.any(axis=1)
+        return np.asarray(is_outer.any(axis=1))
 
     def as_image(self, pixels: Array) -> Image:
         """Return an array of the stack's shape with the user's order of axes, and with the spacing."""

@@ -75,7 +75,7 @@ def list_erasing_pixels(curves: Curves, line: int, brush: float, reach: float, s
     own = curves.take(is_chosen)
     window = find_bounds(own.points, int(2 * reach + brush) + 2, shape)
     is_near = (curves.points >= (window.top, window.left)) & (curves.points < (window.bottom, window.right))
-    others = curves.take((curves.sum_each(is_near.all(axis=1)) > 0) & ~is_chosen)
+    others = curves.take((curves.sum_each(is_near[:, 0] & is_near[:, 1]) > 0) & ~is_chosen)
     to_own = distance_to(draw_pixels(list_pixels(own), window))
     to_others = distance_to(draw_pixels(list_pixels(others), window))
     spared = np.minimum(to_own + 0.75 * brush, np.maximum(to_own, 1.5 * brush))

@@ -105,7 +105,7 @@ def load_tally(_: Any, array: Any, offset: Any) -> Any:
     """Read a tally from 256 consecutive int8 or int16."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(point_at_vector(context, builder, array, *arguments, AREA), align=1)
+        values = builder.load(point_at_vector(context, builder, array, arguments[0], arguments[1], AREA), align=1)
         return builder.sext(values, _TALLY) if array.dtype == types.int8 else values
 
     return TALLY(array, types.intp), build
@@ -116,7 +116,7 @@ def store_tally(_: Any, array: Any, offset: Any, tally: Any) -> Any:
     """Write a tally to 256 consecutive int16."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], point_at_vector(context, builder, array, *arguments[:2], AREA), align=1)
+        builder.store(arguments[2], point_at_vector(context, builder, array, arguments[0], arguments[1], AREA), align=1)
 
     return types.void(array, types.intp, TALLY), build
 

@@ -14,8 +14,10 @@ from scipy import ndimage
 
 from ..annotation.meaning import Meaning
 from ..errors import InputError
+from ..image.arrays import Array
 from ..image.components import label_components
 from ..image.windows import Box, box_shape, enclosing_box, grow_box, shift_box
+from .objects import Objects
 
 RIM = 2
 """What is left of a found object within this many pixels of the painting does not count towards its size."""
@@ -70,6 +72,21 @@ def impose_annotation(
     [[2, 2, 2, 1, 1, 1, 1, 0]]
     """
     return CorrectedObjects(objects, annotation, meaning, complete=complete, volume=volume).labels
+
+
+def correct_objects(
+    objects: Objects, annotation: Array, meaning: Meaning, complete: Array | None, volume: bool
+) -> Objects:
+    """Do what `impose_annotation` does, and keep the objects' confidence."""
+    corrected = CorrectedObjects(
+        np.asarray(objects.labels),
+        np.asarray(annotation),
+        meaning,
+        complete=None if complete is None else np.asarray(complete),
+        volume=volume,
+        confidence=objects.confidence,
+    )
+    return Objects(corrected.labels, corrected.confidence)
 
 
 class CorrectedObjects:

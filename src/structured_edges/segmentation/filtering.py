@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from ..annotation.layout import lay_out_labels
 from ..errors import InputError
 from ..files.exchange.tables import Table, count_rows
-from ..image.arrays import Array
+from ..image.arrays import Array, is_lazy
 from ..image.image import Image
 from ..image.windows import split_into_strips
 from .measurements import list_labels
@@ -61,7 +62,7 @@ def filter_objects(
     min_confidence: float | None = None,
     image: Image | Array | None = None,
     region: Sequence[slice] | None = None,
-) -> tuple[np.ndarray, Table]:
+) -> tuple[Array, Table]:
     """Remove objects from a label image and from its table. The others keep their labels.
 
     Parameters
@@ -82,8 +83,8 @@ def filter_objects(
 
     Returns
     -------
-    objects : ndarray
-        A copy in which the removed objects are 0.
+    objects : array
+        A copy in which the removed objects are 0. It is lazy if `objects` is.
     table : dict of str to ndarray
         The rows of the others.
 
@@ -106,16 +107,29 @@ def filter_objects(
     )
     is_needed = isinstance(image, Image) or region is not None
     labels, stack, box = lay_out_labels(objects, image if is_needed else None, region=region)
-    kept = np.array(labels)
     rows_at = group_rows(table)
     ndim = 2 if any(name.startswith("area") for name in table) else 3
-    for index in np.ndindex(kept.shape[:-ndim]):
+    removed = {}
+    for index in np.ndindex(labels.shape[:-ndim]):
         place = tuple(axis.start + position for axis, position in zip(box, index, strict=False))
         rows = rows_at.get(place, np.empty(0, int))
-        part = kept[index]
-        if not np.array_equal(list_labels(part), np.sort(table["label"][rows])):
+        if not is_lazy(labels) and not np.array_equal(list_labels(labels[index]), np.sort(table["label"][rows])):
             raise InputError("The table is not that of these objects: give what object_table returned for them.")
-        removed = table["label"][rows[~passes[rows]]]
-        for strip in split_into_strips(part.shape):
-            part[strip][np.isin(part[strip], removed)] = 0
+        removed[index] = table["label"][rows[~passes[rows]]]
+
+    def remove(block: np.ndarray, block_info: Any = None) -> np.ndarray:
+        corner = [start for start, _ in block_info[0]["array-location"]] if block_info else [0] * block.ndim
+        kept = np.array(block)
+        for index in np.ndindex(kept.shape[:-ndim]):
+            part = kept[index]
+            unwanted = removed[tuple(start + offset for start, offset in zip(corner, index, strict=False))]
+            for strip in split_into_strips(part.shape):
+                part[strip][np.isin(part[strip], unwanted)] = 0
+        return kept
+
+    kept = (
+        labels.map_blocks(remove, meta=np.empty((0,) * labels.ndim, labels.dtype))
+        if is_lazy(labels)
+        else remove(labels)
+    )
     return stack.restore(kept), {name: column[passes] for name, column in table.items()}

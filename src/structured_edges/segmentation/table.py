@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -129,7 +130,12 @@ def object_table(
     >>> table["label"], table["area_um2"], table["mean_intensity"]
     (array([7]), array([5.]), array([70.]))
     """
-    options = {"channel_axis": channel_axis, "channels": channels, "confidence": confidence, "region": region}
+    options: dict[str, Any] = {
+        "channel_axis": channel_axis,
+        "channels": channels,
+        "confidence": confidence,
+        "region": region,
+    }
     parts = list(stream_table(objects, pixel_size, volume, image, Workers(None, progress), **options))
     table = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     order = np.lexsort([table[name] for name in ("label", *reversed(_list_place_columns(table)))])
@@ -260,9 +266,15 @@ def count_objects(
     counts = np.empty(len(indices), int)
     totals = np.empty(len(indices))
     for row, index in enumerate(indices):
-        part = read_objects(labels, index)
-        counts[row] = len(list_labels(part))
-        totals[row] = np.count_nonzero(part) * layout.spacing.prod()
+        whole = labels[index]
+        is_large = is_lazy(whole) and whole.size > WHOLE_PIXELS
+        present, filled = [], 0
+        for block in whole.blocks.ravel() if is_large else [whole]:
+            part = read_objects(block, ())
+            present.append(list_labels(part))
+            filled += int(np.count_nonzero(part))
+        counts[row] = len(np.unique(np.concatenate(present)))
+        totals[row] = filled * layout.spacing.prod()
     size = f"volume_{layout.unit}3" if volume else f"area_{layout.unit}2"
     return layout.describe_places(np.array(indices, int), box) | {
         "count": counts,

@@ -244,4 +244,4 @@ def _grow(
         stack[waiting + 1] = used
         waiting += 2
         used += 2
-    return used
+    return int(used)

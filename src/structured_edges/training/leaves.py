@@ -159,4 +159,4 @@ def _split_segments(patch: np.ndarray, label: np.ndarray, scratch: np.ndarray, o
             gained = dilate(load_bitmask(out, k)) & load_bitmask(label, 0) & ~assigned
             store_bitmask(out, k, load_bitmask(out, k) | gained)
             assigned = assigned | gained
-    return count
+    return int(count)

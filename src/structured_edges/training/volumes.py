@@ -35,10 +35,10 @@ SLAB_PER_DIAMETER = 0.1
 
 
 class AnnotatedVolume(NamedTuple):
-    """The volume at `index` of a stack, with its annotated planes."""
+    """The volume at a `position` in a stack, with its annotated planes."""
 
     stack: Stack
-    index: Index
+    position: Index
     pixels: Array
     zoom: tuple[float, float, float]
     annotation: VolumeAnnotation
@@ -96,7 +96,7 @@ def _choose_planes(annotation: VolumeAnnotation, z_step: float) -> list[Plane]:
     in_body = annotation.body & has_side_views
     indices = [[*np.flatnonzero(annotation.slices & ~in_body), *_spread_out(np.flatnonzero(in_body))]]
     for axis in (1, 2):
-        side_views = _spread_out(annotation.list_side_views(axis)) if has_side_views else []
+        side_views = _spread_out(annotation.list_side_views(axis)) if has_side_views else np.zeros(0, int)
         indices.append([*np.flatnonzero(annotation.painted[axis]), *side_views])
     return [Plane(axis, int(index)) for axis in range(3) for index in sorted(indices[axis])]
 
@@ -121,7 +121,7 @@ def gather_volume_examples(
     """Learn the volumes' brightness and how far to average across planes. Return the examples, and those."""
 
     def measure(volume: AnnotatedVolume) -> Spread:
-        overview = read_overview(volume.stack, volume.index)
+        overview = read_overview(volume.stack, volume.position)
         spread, shading = measure_spread(overview, volume.stack.shape[-3:], input_spec)
         plane, blocks = next(iter(volume.planes.items()))
         reader = _make_reader(volume, plane, input_spec, choose_levels(spread, shading, input_spec))
@@ -135,14 +135,14 @@ def gather_volume_examples(
 
     examples = []
     for volume in volumes:
-        levels = measure_levels_at(volume.stack, volume.index, learnt)
+        levels = measure_levels_at(volume.stack, volume.position, learnt)
         readers = workers.map(
             "Reading the image", partial(_make_reader, volume, input_spec=learnt, levels=levels), volume.planes
         )
         for (plane, blocks), reader in zip(volume.planes.items(), readers, strict=True):
             if plane.axis == 0 and volume.zoom[0] >= THICK_SECTIONS:
                 # Thick sections are segmented one by one, each with its own levels.
-                index = (*volume.index, plane.index)
+                index = (*volume.position, plane.number)
                 reader = SliceReader.of(volume.stack, index, learnt, measure_levels_at(volume.stack, index, learnt))
             rows, columns = volume.zoom[: plane.axis] + volume.zoom[plane.axis + 1 :]
             examples += [Example.of(reader, block, (rows, columns)) for block in blocks]

@@ -10,7 +10,7 @@ from steps import NUCLEI, middle_of, same_objects, write_stains
 
 import structured_edges as se
 from structured_edges.gui.session.state import Scope
-from structured_edges.gui.widgets.measure import COUNT_ROWS
+from structured_edges.gui.widgets.measurements import TOTALS
 
 
 def read_csv(path):
@@ -28,7 +28,7 @@ def path(bench, tmp_path):
 
 
 def test_the_table_is_linked_to_the_objects_both_ways(bench, path):
-    view = bench.measure.table
+    view = bench.measure.measurements.table
     labels = bench.layer("Objects").data
     model = view.model()
     titles = [model.headerData(column, Qt.Orientation.Horizontal) for column in range(model.columnCount())]
@@ -36,7 +36,7 @@ def test_the_table_is_linked_to_the_objects_both_ways(bench, path):
     view.sortByColumn(titles.index("Area (µm²)"), Qt.SortOrder.DescendingOrder)
     sizes = np.bincount(labels.ravel())[1:]
     assert float(model.data(model.index(0, titles.index("Area (µm²)")))) == pytest.approx(sizes.max() / 4, rel=1e-3)
-    assert bench.measure.histogram.heights.sum() == model.rowCount() == len(sizes)
+    assert bench.measure.measurements.histogram.heights.sum() == model.rowCount() == len(sizes)
 
     bench.press(bench.measure.select)
     bench.click(middle_of(labels, 5))
@@ -56,7 +56,7 @@ def test_what_is_exported_is_what_is_shown(bench, path, tmp_path):
     bench.set(step.min_size, 70)
     shown = layer.data.copy()
     sizes = np.bincount(shown.ravel())[1:]
-    assert 0 < np.count_nonzero(sizes) == step.table.model().rowCount() < unfiltered
+    assert 0 < np.count_nonzero(sizes) == step.measurements.table.model().rowCount() < unfiltered
     assert sizes[sizes > 0].min() >= 280
     assert not shown[[0, -1]].any()
 
@@ -82,9 +82,9 @@ def test_a_folder_of_frames_gives_counts_over_time(bench, tmp_path):
     assert Scope.VOLUME.value not in [bench.header.scope.itemText(row) for row in range(bench.header.scope.count())]
     assert "on this slice" in bench.measure.count.text()
     bench.pick(bench.header.scope, Scope.ALL)
-    bench.pick(bench.measure.rows, COUNT_ROWS)
+    bench.pick(bench.measure.measurements.rows, TOTALS)
     counts = [len(np.unique(frame)) - 1 for frame in bench.layer("Objects").data]
     assert counts[0] < counts[1] < counts[2]
-    assert bench.measure.histogram.heights.tolist() == counts
+    assert bench.measure.measurements.histogram.heights.tolist() == counts
     bench.menu(bench.measure.export, "Counts", tmp_path / "counts.csv")
     assert [(int(row["frame"]), int(row["count"])) for row in read_csv(tmp_path / "counts.csv")] == [*enumerate(counts)]

@@ -25,9 +25,10 @@ def _run(request: Request) -> Outcome:
     outcome = Outcome(draw_mask_image(lines).data)
     outcome.export = partial(export_lines, lines=lines, progress=request.workers.report)
     if request.wanted & {TABLE, COUNTS, REVIEW}:
-        outcome.table = lines.table()
+        table = lines.table()
+        outcome.table = [table]
         outcome.counts = lines.summary()
-        outcome.summary = _summarise(outcome.table, outcome.counts, lines.layout.unit)
+        outcome.summary = _summarise(table, outcome.counts, lines.layout.unit)
         outcome.doubt = _measure_doubt(lines)
     if request.options.get("min_length"):
         outcome.notes.append(f"The shortest length was taken in {UNIT_NAMES[lines.layout.unit]}.")

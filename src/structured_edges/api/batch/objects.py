@@ -7,12 +7,14 @@ import numpy as np
 
 from ...errors import InputError
 from ...files.exchange.tables import Table
+from ...image.arrays import is_lazy
 from ...image.stack import as_stack
-from ...segmentation.corrections import CorrectedObjects
+from ...segmentation.corrections import correct_objects
 from ...segmentation.filtering import SIZE_COLUMNS, filter_objects, select_rows
-from ...segmentation.table import count_objects, object_table
+from ...segmentation.objects import Objects
+from ...segmentation.table import count_objects, object_table, stream_table
 from ..exchange import export_objects
-from ..segmentation import segment
+from ..segmentation import find_objects
 from .task import COUNTS, GEOJSON, REVIEW, ROIS, TABLE, Outcome, Request, Task
 
 FILTERS = {"min_size", "max_size", "exclude_border", "min_confidence"}
@@ -34,43 +36,49 @@ def _run(request: Request) -> Outcome:
     volume = options.get("volume", False)
     progress = request.workers.report
 
-    labels = segment(image, request.forest, **request.arguments, **options)
-    confidence = None
+    objects = find_objects(image, request.forest, **request.arguments, **options)
     if request.correction is not None:
-        labels, confidence = _correct(request, labels, confidence, volume)
+        objects = _correct(request, objects, volume)
+    labels, confidence = objects
 
     outcome = Outcome(labels, confidence=confidence)
-    if filters or request.wanted & {TABLE, GEOJSON, REVIEW}:
+    table = None
+    if filters or request.wanted & {GEOJSON, REVIEW} or (TABLE in request.wanted and not is_lazy(labels)):
         table = object_table(labels, image=image, volume=volume, confidence=confidence, progress=progress)
         if filters:
             outcome.pixels, table = filter_objects(labels, table, image=image, **filters)
             outcome.notes += _note_unit(table, filters)
-        outcome.table = table
+        outcome.table = [table]
         outcome.summary = _summarise(table)
+        outcome.doubt = _measure_doubt(table["confidence"])
+    elif TABLE in request.wanted:
+        outcome.table = stream_table(labels, None, volume, image, request.workers, confidence=confidence)
     if COUNTS in request.wanted:
         outcome.counts = count_objects(outcome.pixels, image=image, volume=volume)
-    outcome.export = partial(
-        export_objects, objects=outcome.pixels, image=image, table=outcome.table, progress=progress
-    )
+    outcome.export = partial(export_objects, objects=outcome.pixels, image=image, table=table, progress=progress)
     return outcome
 
 
-def _correct(
-    request: Request, labels: np.ndarray, confidence: np.ndarray | None, volume: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _correct(request: Request, objects: Objects, volume: bool) -> Objects:
     """Put what the user has painted into the objects."""
     correction = request.correction
     assert correction is not None
     stack = as_stack(request.image)
-    corrected = CorrectedObjects(
-        stack.arrange(labels),
-        np.asarray(correction.labels),
-        correction.meaning,
-        complete=None if correction.complete is None else np.asarray(correction.complete),
-        volume=volume,
-        confidence=confidence,
-    )
-    return stack.restore(corrected.labels), corrected.confidence
+    objects = objects._replace(labels=stack.arrange(objects.labels))
+    painting = correction.labels, correction.meaning, correction.complete, volume
+    if is_lazy(objects.labels):
+        from ...segmentation.tiled.corrections import correct_in_windows
+
+        labels, confidence = correct_in_windows(objects, *painting, request.workers)
+    else:
+        labels, confidence = correct_objects(objects, *painting)
+    return Objects(stack.restore(labels), confidence)
+
+
+def _measure_doubt(confidence: np.ndarray) -> float | None:
+    """Return the share of the objects that is expected to be wrong, if the forest gives a confidence."""
+    known = confidence[~np.isnan(confidence)]
+    return 1 - float(known.mean()) if len(known) else None
 
 
 def _find_size_column(table: Table) -> str:

@@ -1,7 +1,7 @@
 """What a batch does to each of its images."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,19 +9,22 @@ from typing import Any, NamedTuple
 
 from ... import __version__
 from ...errors import Cancelled, describe_error
-from ...files.exchange.tables import Table, join_tables, write_table
+from ...files.exchange.tables import Table, join_tables, write_table_parts
 from ...files.formats import check_writable, read_series
 from ...files.stamps import Stamp, hash_input, hash_values
 from ...forest.model import Forest
 from ...image.image import Image
 from ...image.stack import as_stack
 from ...runtime.workers import Workers
+from ..novelty import SUSPECT, novelty
 from ..reading import Reading
 from .corrections import Correction, find_correction
 from .jobs import Job
 from .outputs import Outputs
 from .records import write_record
 from .task import COUNTS, GEOJSON, REVIEW, ROIS, SVG, TABLE, Outcome, Request, Task
+
+UNFAMILIAR = "It looks unlike the training images, so check its result."
 
 
 class JobResult(NamedTuple):
@@ -85,14 +88,15 @@ class Recipe:
         request = Request(image, self.forest, self.reading.channels, self.options, wanted, correction, workers)
         outcome = self.task.run(request)
         outcome.notes += self._note_size(image) + self._note_correction(job, correction)
+        self._judge_novelty(request, outcome)
         writers = self._list_writers(job, request, outcome)
         outputs.write(image.with_result(outcome.pixels), {kind: writers[kind] for kind in sorted(wanted)}, workers)
         return JobResult(is_written=True, notes=tuple(outcome.notes))
 
     def _list_writers(self, job: Job, request: Request, outcome: Outcome) -> dict[str, Callable[[Path], None]]:
-        def write_named(table: Table | None, path: Path) -> None:
-            assert table is not None
-            write_table(path, join_tables({job.title: table}))
+        def write_named(parts: Iterable[Table] | None, path: Path) -> None:
+            assert parts is not None
+            write_table_parts(path, (join_tables({job.title: part}) for part in parts))
 
         def export(path: Path) -> None:
             assert outcome.export is not None
@@ -100,12 +104,23 @@ class Recipe:
 
         return {
             TABLE: partial(write_named, outcome.table),
-            COUNTS: partial(write_named, outcome.counts),
+            COUNTS: partial(write_named, None if outcome.counts is None else [outcome.counts]),
             ROIS: export,
             GEOJSON: export,
             SVG: export,
             REVIEW: partial(write_record, self.task.name, job, request, outcome),
         }
+
+    def _judge_novelty(self, request: Request, outcome: Outcome) -> None:
+        """Say so if an image is unlike the training images, and raise the doubt in its result."""
+        value = novelty(request.image, self.forest, channels=request.channels)
+        if value is None:
+            return
+        outcome.summary["novelty"] = round(value, 2)
+        familiarity = min(1, SUSPECT / max(value, 1e-6))
+        outcome.doubt = 1 - familiarity * (1 - (outcome.doubt or 0))
+        if value > SUSPECT:
+            outcome.notes.append(UNFAMILIAR)
 
     def _note_size(self, image: Image) -> list[str]:
         trained = self.forest.learnt.pixel_size

@@ -1,6 +1,6 @@
 """What a batch asks of each kind of result: edges, objects or lines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,7 +55,8 @@ class Outcome:
 
     Floats are strengths, uint8 is a mask of 0 and 255, and wider integers are labels.
     """
-    table: Table | None = None
+    table: Iterable[Table] | None = None
+    """In one or more parts, which may be computed only as they are written."""
     counts: Table | None = None
     """One row for each frame or slice."""
     export: Callable[[Path], None] | None = None

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ Table = dict[str, np.ndarray]
 """Columns of equal length, by name. ``pandas.DataFrame(table)`` accepts one."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 SIGNIFICANT_DIGITS = 10
+ROWS_AT_ONCE = 10_000
 
 
 def as_text(name: str) -> str:
@@ -70,12 +71,31 @@ def write_table(path: str | os.PathLike[str], table: Mapping[str, Any]) -> None:
     ['label,area_px2', '1,12.5', '2,40']
     """
     count_rows(table)
-    columns = [map(_format_cell, np.asarray(column).tolist()) for column in table.values()]
+    write_table_parts(path, [table])
+
+
+def write_table_parts(path: str | os.PathLike[str], parts: Iterable[Mapping[str, Any]]) -> None:
+    """Write tables with the same columns below each other, each as soon as it is there."""
     # A file name that is not valid Unicode must not cost the whole table.
     with write_atomically(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
-        writer.writerow(as_text(name) for name in table)
-        writer.writerows(zip(*columns, strict=True))
+        for number, table in enumerate(parts):
+            if number == 0:
+                writer.writerow(as_text(name) for name in table)
+            columns = [np.asarray(column) for column in table.values()]
+            for start in range(0, count_rows(table), ROWS_AT_ONCE):
+                writer.writerows(
+                    zip(*(_format_cells(each[start : start + ROWS_AT_ONCE]) for each in columns), strict=True)
+                )
+
+
+def _format_cells(column: np.ndarray) -> Iterable[str]:
+    """Do what `_format_cell` does, with less work for each cell of a column of numbers."""
+    if column.dtype.kind in "iub":
+        return map("{:d}".format, column.tolist())
+    if column.dtype.kind == "f" and not np.isnan(column).any():
+        return map(f"%.{SIGNIFICANT_DIGITS}g".__mod__, column.tolist())
+    return map(_format_cell, column.tolist())
 
 
 def _format_cell(value: Any) -> str:

@@ -190,9 +190,10 @@ class Sources:
         if image.channel_count > 1:
             can_part = "titles" in image.view and not image.image.channel_names and image.path is None
             is_chosen = "channel_axis" in image.view
-            return {AS_IT_IS: f"{image.channel_count}, as below"} | (
-                {SEVERAL_LAYERS: "None: take them apart"} if can_part or is_chosen else {}
-            )
+            offered: dict[int | str, str] = {AS_IT_IS: f"{image.channel_count}, as below"}
+            if can_part or is_chosen:
+                offered[SEVERAL_LAYERS] = "None: take them apart"
+            return offered
         choices: dict[int | str, str] = {AS_IT_IS: "One channel"}
         for axis, length in enumerate(image.shape if len(image.shape) > 2 else ()):
             if 1 < length <= MAX_CHANNELS:

@@ -67,7 +67,7 @@ class View:
             return
         centre = np.add(box_start(box), np.subtract(box_shape(box), 1) / 2)
         centre[:-2] = np.rint(centre[:-2])
-        diameter = max(1.2 * float(np.hypot(*box_shape(box)[-2:])), SMALLEST_MARK)
+        diameter = max(1.2 * float(np.linalg.norm(box_shape(box)[-2:])), SMALLEST_MARK)
         self._draw_ring(centre, diameter)
         if go:
             self._go_to(to_world(self.viewer, layer, centre), to_world(self.viewer, layer, centre + diameter))

@@ -48,7 +48,8 @@ class Content:
         mask = blank_labels(shape, bool) if box is None else np.zeros(shape, bool)
         for area in self.areas:
             index = np.subtract(area.slice_index, start[:-2]).astype(int)
-            ys, xs = polygon(*(np.array(area.corners) - start[-2:]).T, shape[-2:])
+            rows, columns = (np.array(area.corners) - start[-2:]).T
+            ys, xs = polygon(rows, columns, shape[-2:])
             if len(ys) and ((index >= 0) & (index < shape[:-2])).all():
                 part = (*index.tolist(), slice(ys.min(), ys.max() + 1), slice(xs.min(), xs.max() + 1))
                 inside = np.array(mask[part])

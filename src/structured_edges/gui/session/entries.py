@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import structured_edges as se
 
@@ -63,7 +63,10 @@ def restore_entry(entry: Entry, stand_in: Image | None = None) -> TrainingImage:
         Area(tuple(map(int, points[0][:-2])), tuple((float(point[-2]), float(point[-1])) for point in points))
         for points in view.pop("areas", [])
     )
-    image = TrainingImage(entry.name, arrange_image(pixels), entry.path, entry.series, entry.channels, view)
+    # A project that has been saved holds its series and channels as numbers.
+    series = cast("int | None", entry.series)
+    channels = cast("tuple[int, ...] | None", entry.channels)
+    image = TrainingImage(entry.name, arrange_image(pixels), entry.path, series, channels, view)
     if tuple(entry.labels.shape) != image.shape:
         raise InputError(f"The labels of “{entry.name}” have shape {entry.labels.shape}, the image {image.shape}.")
     content = Content(make_paintable(entry.labels), entry.meaning, areas, None if areas else entry.complete)

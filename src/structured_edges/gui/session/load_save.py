@@ -93,7 +93,7 @@ class LoadSave:
         def done(result: tuple[list[TrainingImage], list[str]]) -> None:
             images, failures = result
             is_open = {(image.path, image.series): image for image in self.state.images if image.path}
-            images = [is_open.get((image.path, image.series), image) for image in images]
+            images = [is_open.get((image.path or "", image.series), image) for image in images]
             for image in images:
                 if image not in self.state.images:
                     self.state.add_image(image)

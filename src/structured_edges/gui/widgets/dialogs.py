@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from napari.utils.history import get_open_history, update_open_history
 from qtpy.QtCore import Qt
@@ -10,7 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from ...settings import UNPAINTED
 
-Button = QMessageBox.StandardButton
+Button: TypeAlias = QMessageBox.StandardButton
 Formats = Mapping[str, Sequence[str]]
 """For each kind of file, its title and the endings of its names."""
 PROJECTS = {"Project": [".project"]}

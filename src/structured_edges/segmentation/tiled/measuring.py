@@ -104,7 +104,7 @@ def _mark_border_objects(ranks: np.ndarray, box: Box, shape: tuple[int, ...], co
     for axis, (part, length) in enumerate(zip(box, shape, strict=True)):
         for end, is_border in ((0, part.start == 0), (-1, part.stop == length)):
             if is_border and length > 1:
-                touches[ranks[(*[slice(None)] * axis, end)]] = True
+                touches[ranks.take(end, axis)] = True
     return touches[1:]
 
 

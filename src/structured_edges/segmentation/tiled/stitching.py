@@ -57,7 +57,9 @@ def _split(labels: np.ndarray) -> list[np.ndarray]:
 
 def _find_crossing(labels: np.ndarray, inner: Box, axis: int, seam: int) -> np.ndarray:
     """Return the labels that lie on both sides of the seam before index `seam` of an axis, and 0 elsewhere."""
-    before, after = (labels[(*inner[:axis], index, *inner[axis + 1 :])] for index in (seam - 1, seam))
+    before, after = (
+        np.moveaxis(labels, axis, 0)[index][inner[:axis] + inner[axis + 1 :]] for index in (seam - 1, seam)
+    )
     return np.where(before == after, before, 0)
 
 

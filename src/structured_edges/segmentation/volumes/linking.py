@@ -60,4 +60,5 @@ def _count_shared(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np
 def _match_best(pairs: np.ndarray, merits: np.ndarray) -> np.ndarray:
     """Return the pairs that are the best of both their labels."""
     pairs = pairs[np.argsort(-merits, kind="stable")]
-    return pairs[np.intersect1d(*(np.unique(side, return_index=True)[1] for side in pairs.T))]
+    best_before, best_after = (np.unique(side, return_index=True)[1] for side in pairs.T)
+    return pairs[np.intersect1d(best_before, best_after)]

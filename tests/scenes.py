@@ -37,3 +37,12 @@ def smooth_noise(rng, *shape):
 def pack_bitmasks(bits):
     """Turn bool (n, 256) or (n, 16, 16) into uint16 (n, 16)."""
     return np.packbits(bits, axis=-1, bitorder="little").reshape(len(bits), -1).view(np.uint16)
+
+
+def object_f1(found, truth):
+    """Return the F1 of two label images, whose objects match at an intersection over union above a half."""
+    found, truth = (np.unique(np.append(0, each), return_inverse=True)[1][1:] for each in (found, truth))
+    pairs, shared = np.unique(found * (truth.max() + 1) + truth, return_counts=True)
+    first, second = np.divmod(pairs, truth.max() + 1)
+    matches = (3 * shared > np.bincount(found)[first] + np.bincount(truth)[second]) & (first > 0) & (second > 0)
+    return 2 * matches.sum() / (found.max() + truth.max())

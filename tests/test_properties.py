@@ -63,6 +63,8 @@ def test_any_settings_train_save_and_detect_without_seams(seed, tmp_path):
     rng = np.random.default_rng(seed)
     settings, channels = random_settings(rng), int(rng.choice([1, 2, 3, 4, 6]))
     scene, labels = synthetic.nuclei(tuple(rng.integers(30, 110, 2)), 14, seed)
+    if settings["unpainted"] == "boundary":
+        labels = synthetic.grains(labels.shape, 14, seed)[1]
     depth = {"depth_channel": int(rng.integers(channels))} if rng.random() < 0.3 else {}
     forest = se.train(scene[..., None] * rng.random(channels), labels, channel_axis=-1, **settings, **depth)
     forest.save(tmp_path / "f")
@@ -82,10 +84,6 @@ def test_any_settings_train_save_and_detect_without_seams(seed, tmp_path):
     np.testing.assert_allclose(
         compute_box(*plan_detection(image, forest, **options), box, Workers(1))[0], edges[box], atol=1e-5
     )
-    assert (
-        se.evaluate(
-            edges, np.indices(edges.shape).sum(axis=0) // 17, unpainted="background", tolerance=3, thresholds=5
-        ).ods
-        <= 1
-    )
-    assert se.segment(image, forest, channel_axis=-1).shape == edges.shape
+    labels, confidence = se.find_objects(image, forest, channel_axis=-1)
+    assert labels.shape == edges.shape
+    assert np.setdiff1d(labels, [0]).tolist() == list(range(1, len(confidence)))

@@ -85,7 +85,9 @@ class Settings(CheckedRecord):
     fine_blur: int = setting(1, (0, 4), "Blur radius, in cells, for single values and near pairs")
     coarse_blur: int = setting(4, (0, 8), "Blur radius, in cells, for grid and far pairs")
     patch_size: int = setting(32, (4, 64), "Side of the image patch that a tree looks at")
-    feature_step: int = setting(1, [1, 2], "Features look at cells this far apart; 2 is faster with a stride of 2 cells")
+    feature_step: int = setting(
+        1, [1, 2], "Features look at cells this far apart; 2 is faster with a stride of 2 cells"
+    )
     grid_cells: int = setting(5, (0, 8), "Side of the grid whose pairs of cells are compared")
     near_pairs: int = setting(0, (0, 20_000), "Extra features that compare two nearby pixels")
     far_pairs: int = setting(0, (0, 20_000), "Extra features that compare pixels up to a whole patch from the centre")
@@ -167,10 +169,11 @@ _REFINED = Settings(
 _AUTO = _REFINED.changed(
     colour="separate",
     shrink=1,
-    gradient_blurs=(2, 6),
-    hessian_blurs=(1, 3, 6),
+    gradient_blurs=(3,),
+    hessian_blurs=(1, 4),
     fine_blur=2,
     patch_size=16,
+    feature_step=2,
     near_pairs=3000,
     far_pairs=2000,
     patches=50_000,
@@ -184,7 +187,7 @@ _AUTO = _REFINED.changed(
     label_size=8,
     code="outline",
     components=2,
-    min_leaf=20,
+    min_leaf=40,
     balance=0.15,
     refine_views=16,
     refine_megapixels=5,

@@ -33,7 +33,8 @@ def test_a_few_objects_with_background_strokes(nuclei):
 def test_coarser_only_merges(forest):
     finer, coarser = (se.segment(IMAGE, forest, merge=merge, min_size=0) for merge in (0.05, 0.8))
     assert finer.max() > coarser.max()
-    assert len(np.unique(finer.astype(np.int64) << 32 | coarser)) == finer.max() + 1
+    assert coarser[finer > 0].all()
+    assert len(np.unique((finer.astype(np.int64) << 32 | coarser)[finer > 0])) == finer.max()
 
 
 def test_min_size(forest):

@@ -7,6 +7,7 @@ from scenes import smooth_noise
 from scipy import ndimage
 from skimage import morphology, segmentation
 
+from structured_edges.forest.maps import Maps
 from structured_edges.runtime.workers import Workers
 from structured_edges.segmentation import watershed
 from structured_edges.segmentation.merging import order_merges
@@ -21,7 +22,9 @@ def test_basins_are_those_of_a_watershed(rng, spacing):
     ground = ndimage.gaussian_filter(edges, 1 / np.array(spacing), truncate=3)
     seeds, count = ndimage.label(morphology.local_minima(ground, connectivity=1) & (foreground >= 0.5))
     wanted = segmentation.watershed(ground, np.where(foreground < 0.5, count + 1, seeds)) % (count + 1)
-    np.testing.assert_array_equal(watershed.basins(edges, foreground, spacing, Workers(2)), wanted)
+    np.testing.assert_array_equal(
+        watershed.find_basins(Maps(edges, foreground), spacing, watershed.Flooding(), Workers(2)), wanted
+    )
 
 
 def test_merge_order(rng):

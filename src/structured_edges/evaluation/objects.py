@@ -24,12 +24,16 @@ def count_overlaps(found: np.ndarray, regions: np.ndarray, known: np.ndarray) ->
     return sparse.csr_array((run_lengths, (rows[run_starts], columns[run_starts])))
 
 
-def score_overlaps(overlaps: sparse.csr_array, optional: np.ndarray | None = None) -> ObjectScores:
+def score_overlaps(
+    overlaps: sparse.csr_array, optional: np.ndarray | None = None, joined: np.ndarray | None = None
+) -> ObjectScores:
     """Score the result of `count_overlaps`.
 
     Found objects that lie mostly where nothing is known do not count. Those whose labels are in `optional` count
-    only if they match.
+    only if they match. If the rows are pieces of objects, `joined` gives the object of each.
     """
+    if joined is not None:
+        overlaps = sparse.csr_array((np.ones(len(joined), np.int64), (joined, np.arange(len(joined))))) @ overlaps
     cells = overlaps.tocoo()
     found, true, pixels = cells.row, cells.col, cells.data
     found_sizes = np.bincount(found, pixels)

@@ -28,6 +28,7 @@ class Calibration(CheckedRecord):
     line_end_price: float = setting(4.5, (0.0, 100.0), "Pixels of clear line that a loose end must be worth")
     line_score: float | None = setting(None, (0.0, 1.0), "F-measure of traced lines on held-out annotation")
     selected_at: float = setting(0.3, (0.0, 1.0), "The value of merge that gives the selected objects")
+    least_score: float = setting(0.25, (0.0, 1.0), "Candidates with a lower score are not selected")
     is_mosaic: bool = setting(False, [False, True], "Whether every pixel belongs to an object")
     object_counts: tuple[int, ...] = setting((), (0, 2**40), "The fields of object_scores, if there are any")
     whole_images: bool = setting(False, [False, True], "Whether whole images were held out for the scores")

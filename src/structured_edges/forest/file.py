@@ -21,6 +21,7 @@ ADDED_IN_VERSION_2: dict[str, tuple[str, ...]] = {
         "line_end_price",
         "line_score",
         "selected_at",
+        "least_score",
         "is_mosaic",
         "object_counts",
         "whole_images",

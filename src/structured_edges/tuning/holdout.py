@@ -18,7 +18,7 @@ from ..training.folds import Folds
 
 THRESHOLDS = space_thresholds(24)
 SMALLEST_SIDE = 256
-SURROUNDINGS = 20
+SURROUNDINGS = 40
 """Objects that were painted one by one are scored with this many pixels round them, into which a wrong one can leak."""
 
 

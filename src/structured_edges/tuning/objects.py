@@ -29,6 +29,7 @@ MOSAIC_COVER = 0.6
 SURROUNDINGS = 2.5
 """How many typical diameters round the painted objects are looked at for that."""
 LARGEST_SURVEY = 512
+LOWEST_SCORE = 0.1
 
 
 class _Lesson(NamedTuple):
@@ -79,6 +80,10 @@ def learn_objects(forest: Forest, holdout: Holdout, maps: list[np.ndarray], is_h
     lessons = workers.map(STAGE, lambda job: _make_lesson(job[0], *job[1], forest, inner), jobs)
     scorers = workers.map(STAGE, lambda halves: _adapt(scorer, lessons, halves), [(True, False), (True,), (False,)])
     scores = sum((_score(forest, *each, *scorers[1:]) for each in zip(examples, lessons, strict=True)), ObjectScores())
+    if forest.learnt.is_mosaic:
+        # F1 is greatest if objects are kept whose chance is over half of it. Where all are doubtful, the usual least
+        # score would melt a mosaic into a few large regions.
+        forest = forest.with_values(least_score=float(np.clip(scores.f1 / 2, LOWEST_SCORE, forest.learnt.least_score)))
     return replace(forest, objects=ObjectModel(typical, scorers[0])).with_values(object_counts=astuple(scores))
 
 
@@ -114,7 +119,7 @@ def _is_mosaic(forest: Forest, examples: list[Example], workers: Workers) -> boo
 
     maps = Maps(*make_detector(forest, example).detect(example.source, window))
     candidates = Candidates.of(MergeTree.of(maps, spacing, FLOODING, workers), maps, spacing, typical, False, workers)
-    tree = candidates.select(compute_chances(scorer, compute_hidden(scorer, candidates.features)), 0.5)
+    tree = candidates.select(compute_chances(scorer, compute_hidden(scorer, candidates.features)), forest.learnt)
     return bool(np.average(np.asarray(tree.wanted), weights=tree.sizes) >= MOSAIC_COVER)
 
 
@@ -148,7 +153,6 @@ def _score(forest: Forest, example: Example, lesson: _Lesson, first: Scorer, sec
     chances = np.where(
         lesson.is_first_half[:, None], compute_chances(second, lesson.hidden), compute_chances(first, lesson.hidden)
     )
-    tree = lesson.candidates.select(chances, learnt.selected_at)
+    tree = lesson.candidates.select(chances, learnt)
     numbers, _ = tree.cut(*learnt.fill_limits(example.zoom))
-    joining = sparse.csr_array((np.ones(len(numbers), np.int64), (numbers, np.arange(len(numbers)))))
-    return score_overlaps(joining @ lesson.overlaps)
+    return score_overlaps(lesson.overlaps, joined=numbers)

@@ -40,7 +40,7 @@ def test_the_widgets_of_the_manifest_share_the_work(bench):
 
 
 def test_buttons_stay_where_they_are(bench):
-    bench.add(IMAGE[::-1])
+    bench.add(IMAGE[1:])
     buttons = [button for button in bench.train.findChildren(QAbstractButton) if button.isVisible()]
     places = [button.mapTo(bench.panel, QPoint()).y() for button in buttons]
     bench.press(bench.train.buttons.train)

@@ -188,16 +188,15 @@ def make_paintable(labels: Array) -> Array:
         for index in np.ndindex(labels.shape[:-2])
         for window in Window.whole(labels.shape).grid(BLOCK)
     ]
-    painted = []
-    highest = 0
-    for part in parts:
-        block = np.asarray(labels[part])
-        if block.any():
-            if block.min() < 0 or block.max() > np.iinfo(np.int32).max // 2:
-                raise InputError("Labels to paint on must lie between 0 and a billion: number them from 1 first.")
-            painted.append(part)
-            highest = max(highest, int(block.max()))
+    present = {part_number: np.unique(np.asarray(labels[part])) for part_number, part in enumerate(parts)}
+    painted = [parts[number] for number, values in present.items() if values.any()]
+    values = np.unique(np.concatenate(list(present.values())))
+    # Small labels may be those of strokes, and keep their values. Others that napari cannot paint on are numbered anew.
+    too_large = (values < 0) | (values > np.iinfo(np.int32).max // 2)
+    numbers = np.where(too_large, 0, values).astype(np.int64)
+    numbers[too_large] = max(numbers.max(), 2) + 1 + np.arange(too_large.sum())
+    highest = numbers.max()
     copy = blank_labels(tuple(labels.shape), np.uint16 if highest <= MOST_NARROW_LABEL else np.int32)
     for part in painted:
-        copy[part] = np.asarray(labels[part]).astype(copy.dtype)
+        copy[part] = numbers[np.searchsorted(values, np.asarray(labels[part]))]
     return copy

@@ -49,7 +49,7 @@ class LinesStep(Step):
             self.min_length.valueChanged, self.min_length.value, lambda length: tracing.set_limits(min_length=length)
         )
         self.follow_crossings = self.check(
-            "Through crossings",
+            "Cross straight",
             "Go straight on through junctions, so that each fibre is one line.",
             lambda on: tracing.set_limits(follow_crossings=on),
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...forest.calibration import Calibration
 from ...forest.maps import Maps
 from ...forest.model import Forest
 from ...runtime.workers import Workers
@@ -20,10 +21,8 @@ FLOODING = Flooding(level_ground=0.015, sigma=0.7, least_foreground=0.1)
 """Selection rejects what is false, so basins can be finer than for a plain cut, and reach into faint foreground."""
 STRICT_SHARE = 0.3
 """A candidate's score is its chance of matching an object, with this share for matching it closely."""
-LEAST_SCORE = 0.25
-"""A candidate adds to the selection by how far its score exceeds this, times the square root of its area."""
-SLIVER_SCORE = 0.15
-"""In a mosaic, a chosen region with a lower score joins a neighbour, unless it is as large as a typical object."""
+SLIVER_SHARE = 0.6
+"""In a mosaic, a region under this share of the least score joins a neighbour, unless it is of typical size."""
 FINEST, COARSEST = 0.02, 0.98
 
 
@@ -64,9 +63,10 @@ class Candidates(NamedTuple):
         """How much each candidate counts in learning. Fragments are many, and matter little."""
         return np.sqrt(np.minimum(self.relative_areas[self.nodes], 1))
 
-    def select(self, chances: np.ndarray, merge: float) -> MergeTree:
-        """Return the tree whose cut at `merge` is the best disjoint set of candidates, given their `chances`.
+    def select(self, chances: np.ndarray, learnt: Calibration) -> MergeTree:
+        """Return the tree whose cut at the learnt `merge` is the best disjoint set of candidates.
 
+        A candidate is worth as much as its score exceeds the least one, times the square root of its area.
         Lower values of `merge` take the chosen objects apart, and higher ones join them, in the order that they had.
         """
         tree = self.tree
@@ -74,12 +74,13 @@ class Candidates(NamedTuple):
         count = len(tree.sizes)
         scores = np.zeros(len(self.relative_areas), np.float32)
         scores[self.nodes] = (1 - STRICT_SHARE) * chances[:, 0] + STRICT_SHARE * chances[:, 1]
-        owners = choose_nodes(tree.lineage, (scores - LEAST_SCORE) * np.sqrt(self.relative_areas), is_mosaic)
+        values = (scores - learnt.least_score) * np.sqrt(self.relative_areas)
+        owners = choose_nodes(tree.lineage, values, is_mosaic)
         wanted = owners[:count] > 0
         if is_mosaic:
-            wanted &= ((scores >= SLIVER_SCORE) | (self.relative_areas >= 1))[owners[:count]]
+            wanted &= ((scores >= SLIVER_SHARE * learnt.least_score) | (self.relative_areas >= 1))[owners[:count]]
 
-        pivot = np.clip(merge, FINEST, COARSEST)
+        pivot = np.clip(learnt.selected_at, FINEST, COARSEST)
         strengths = tree.levels.clip(1e-4, 1 - 1e-4)
         finer = pivot * strengths / (strengths + pivot * (1 - strengths))
         coarser = pivot + (1 - pivot) * strengths
@@ -98,4 +99,4 @@ def select_objects(maps: Maps, spacing: Sequence[float], forest: Forest, workers
         MergeTree.of(maps, spacing, FLOODING, workers), maps, spacing, typical, forest.learnt.is_mosaic, workers
     )
     chances = compute_chances(scorer, compute_hidden(scorer, candidates.features))
-    return candidates.select(chances, forest.learnt.selected_at)
+    return candidates.select(chances, forest.learnt)

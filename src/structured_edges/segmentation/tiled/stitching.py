@@ -75,9 +75,8 @@ def match_faces(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 def number_objects(tiles: list[TilePieces], grid: TileGrid, min_size: int) -> tuple[list[np.ndarray], np.ndarray]:
     """Join the pieces. Return for each tile the object of each of its labels, and the objects' confidence.
 
-    Objects are numbered from 1 in the order of the last tile that holds any of them. Their measurements become complete
-    in that order, so a streamed table is sorted. Where tiles disagree, what is left of an object may be under
-    `min_size`, and is dropped.
+    Objects are numbered from 1 in the order of their first tiles. Where tiles disagree, what is left of an object may
+    be under `min_size`, and is dropped.
     """
     counts = [len(pieces.sizes) for pieces in tiles]
     starts = np.cumsum([0, *counts])
@@ -94,11 +93,8 @@ def number_objects(tiles: list[TilePieces], grid: TileGrid, min_size: int) -> tu
     piece_sizes[starts[:-1]] = 0
     sizes = np.bincount(objects, piece_sizes)
     confidence = np.bincount(objects, piece_sizes * np.concatenate([pieces.confidence for pieces in tiles]))
-    last_tiles = np.zeros(len(sizes), int)
-    np.maximum.at(last_tiles, objects, np.repeat(np.arange(len(tiles)), counts))
 
     kept = np.flatnonzero(sizes >= max(min_size, 1))
-    kept = kept[np.argsort(last_tiles[kept], kind="stable")]
     numbers = np.zeros(len(sizes), np.int32)
     numbers[kept] = np.arange(1, len(kept) + 1)
     mean_confidence = np.append(np.nan, confidence[kept] / sizes[kept]).astype(np.float32)

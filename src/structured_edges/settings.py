@@ -174,6 +174,7 @@ _AUTO = _REFINED.changed(
     fine_blur=2,
     patch_size=16,
     feature_step=2,
+    orientations=2,
     near_pairs=3000,
     far_pairs=2000,
     patches=50_000,

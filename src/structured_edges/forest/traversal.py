@@ -18,7 +18,7 @@ from ..settings import Settings
 from .first_levels import LANES, evaluate_first_levels, tabulate_first_levels
 from .trees import Trees
 
-WIDTH = 352
+WIDTH = 448
 """The most cells in a row of a tile. It is fixed so that nodes can hold ready-made offsets into the planes."""
 LEAF = 1 << 16
 """A threshold that no value reaches. A leaf's threshold is this, plus 1, plus its number."""

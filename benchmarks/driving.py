@@ -1,31 +1,32 @@
-"""A real viewer, and a stopwatch for its buttons."""
+"""A real viewer with the workbench, and a stopwatch for its buttons."""
 
 import time
 
 import napari
 from qtpy.QtCore import QEventLoop, QTimer
-from structured_edges.gui.state import session_of
 
-from structured_edges.gui.launch import PLUGIN
+from structured_edges.gui.launch import open_workbench
 
 
 class Driver:
-    def __init__(self):
-        self.viewer = napari.Viewer()
+    def __init__(self, viewer=None):
+        self.viewer = viewer or napari.Viewer()
+        self.panel = None
         self.longest_block = 0.0
 
-    @property
-    def session(self):
-        return session_of(self.viewer)
+    def open(self):
+        self.panel = open_workbench(self.viewer)
+        self.session = self.panel.workspace.session
 
-    def widget(self, name):
-        return self.viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)[1]
+    def step(self, title):
+        """Go to a step of the workbench, and return it."""
+        return self.panel.go_to(next(step for step in self.panel.steps if step.title == title))
 
-    def clear(self):
-        """Remove all layers for a blank one. Under Mesa, napari can crash as it draws an emptied viewer."""
-        old = list(self.viewer.layers)
-        self.viewer.add_points()
-        self.run(lambda: [self.viewer.layers.remove(layer) for layer in old])
+    def paint(self, mask, tool="new_object"):
+        """Take a brush, and fill these pixels as one stroke."""
+        getattr(self.step("Train"), tool).click()
+        layer = self.viewer.layers.selection.active
+        layer.data_setitem(mask.nonzero(), layer.selected_label)
 
     def run(self, action, grace=0.1):
         """Return the seconds from `action` until its last job has ended, and note the event loop's longest block."""
@@ -36,8 +37,9 @@ class Driver:
         def tick():
             nonlocal last, busy
             now = time.perf_counter()
-            self.longest_block, last = max(self.longest_block, now - last), now
-            if self.session.runner.busy:
+            self.longest_block = max(self.longest_block, now - last)
+            last = now
+            if self.panel.workspace.busy:
                 busy = now
             elif now > busy + grace:
                 loop.quit()

@@ -1,6 +1,6 @@
 """Seconds for every feature through the library, the command and the widgets, and start-up times.
 
-xvfb-run python benchmarks/features.py [CASE ...]    such as 1024x3; all by default
+xvfb-run python benchmarks/features.py [CASE ...]    such as 8192x3, which is a side and channels
 python benchmarks/features.py startup | interrupt
 """
 
@@ -19,7 +19,7 @@ from common import dozen, median_seconds, row, timed
 import structured_edges as se
 from structured_edges import synthetic
 
-CASES = [f"{side}x{channels}" for side in (128, 1024, 8192) for channels in (1, 3, 8)] + ["stack"]
+CASES = ["128x1", "1024x1", "1024x3", "1024x8", "4096x1", "stack"]
 MEANING = {"unpainted": "unlabelled"}
 
 
@@ -48,11 +48,14 @@ def through_library(image, labels, painted):
     times = {}
     times["train"], forest = timed(se.train, image, painted, channel_axis=-3, **MEANING)
     times["detect"], edges = timed(se.detect, image, forest, channel_axis=-3)
-    times["nms"], thin = timed(se.nms, edges)
-    times["segment"] = timed(se.segment, image, forest, channel_axis=-3)[0]
+    thin = se.nms(edges)
+    times["segment"], objects = timed(se.segment, image, forest, channel_axis=-3)
+    times["table"] = timed(se.object_table, objects, image=image, channel_axis=-3)[0]
+    times["trace"] = timed(se.trace, image, forest, channel_axis=-3)[0]
     times["evaluate"] = timed(se.evaluate, thin, labels, unpainted="background", tolerance=2.3)[0]
     tifffile.imwrite("thin.tif", thin, photometric="minisblack")
-    return times | {"save": timed(forest.save, "f.forest")[0], "load": timed(se.load, "f.forest")[0]}
+    forest.save("f.forest")
+    return times
 
 
 def through_command(image, labels, painted):
@@ -63,44 +66,34 @@ def through_command(image, labels, painted):
     return {
         "train": command("train", "image.tif", "painted.tif", "--unpainted", "unlabelled", "-o", "g.forest"),
         "detect": command("detect", *batch),
-        "nms": command("detect", *batch, "--nms"),
         "segment": command("segment", *batch),
+        "table": command("measure", "out/image_objects.tif", "--image", "image.tif", "-o", "t.csv", "--overwrite"),
+        "trace": command("trace", *batch),
         "evaluate": command("evaluate", "thin.tif", "labels.tif", "--unpainted", "background", "--tolerance", "2.3"),
-        "load": command("info", "f.forest"),
     }
 
 
-def through_widgets(driver, image, labels, painted):
-    from qtpy.QtWidgets import QFileDialog
-    from structured_edges.gui.controls import select
-    from structured_edges.gui.preview import ALL
+def through_widgets(driver, painted):
+    from structured_edges.gui.session.state import Scope
 
-    QFileDialog.getSaveFileName = QFileDialog.getOpenFileName = lambda *_: (os.path.abspath("w.forest"), "")
-    train, detect, thin, objects = map(driver.widget, ("Train or load", "Detect", "Thin edges (NMS)", "Objects"))
-    driver.clear()
-    if image.shape[-3] > 1:
-        driver.viewer.add_image(image, rgb=False)
-        select(train.picker.channels, 0)
-    else:
-        driver.viewer.add_image(image.squeeze(-3))
-    train.painting.labels.select(driver.viewer.add_labels(painted))
-    select(train.painting.unpainted, "unlabelled")
-    train.guide.truth.select(driver.viewer.add_labels(labels, visible=False))
-    select(train.guide.unpainted, "background")
-    for box in (detect.scope, objects.scope):
-        select(box, ALL)
-    driver.run(lambda: None)
-    buttons = {
-        "train": train.train,
-        "detect": detect.detect,
-        "nms": thin.thin,
-        "segment": objects.find_objects,
-        "evaluate": train.guide.compare,
-        "save": train.shelf.save,
-    }
-    times = {name: driver.run(button.click) for name, button in buttons.items()}
-    driver.clear()
-    return times | {"load": driver.run(train.shelf.load.click)}
+    session = driver.session
+    state = session.state
+    for image in list(state.images):
+        state.remove_image(image)
+    driver.step("Train")
+    session.edges.stop()
+    state.use_forest(None)
+    times = {}
+    driver.run(lambda: session.files.open_images([os.path.abspath("image.tif")]))
+    driver.run(lambda: session.exchange.import_labels("painted", painted, lambda: "unlabelled"))
+    times["train"] = driver.run(driver.step("Train").buttons.train.click)
+    session.edges.stop()
+    state.set_scope(Scope.ALL)
+    times["detect"] = driver.run(session.edges.find)
+    times["segment"] = driver.run(session.objects.find)
+    times["table"] = driver.run(lambda: driver.step("Measure"))
+    times["trace"] = driver.run(session.tracing.find)
+    return times
 
 
 def table(cases):
@@ -110,10 +103,13 @@ def table(cases):
 
     warm()
     driver = Driver()
+    driver.viewer.add_points()  # under Mesa, napari can crash as it draws an emptied viewer
+    driver.run(driver.open)
     for case in cases:
         arrays = scene(case)
-        found = through_library(*arrays), through_command(*arrays), through_widgets(driver, *arrays)
+        found = through_library(*arrays), through_command(*arrays), through_widgets(driver, arrays[2])
         row(case, *(" / ".join(f"{times[name]:.2g}" if name in times else "–" for times in found) for name in found[0]))
+    driver.session.close(keep_unsaved=False)
 
 
 def startup():

@@ -1,7 +1,7 @@
 """Default settings against a pixel classifier, with annotation as people make it. ODS within 2.3 pixels.
 
 python benchmarks/microscopy.py            twelve objects, the same with a sloppy brush, and boundary strokes
-python benchmarks/microscopy.py pictures   the synthetic samples from twelve objects
+python benchmarks/microscopy.py pictures   the synthetic samples from twelve objects, and two real ones
 python benchmarks/microscopy.py volumes    three directions against one
 
 The annotation is simulated from each set's own labels, in one square of its first training image.
@@ -14,6 +14,7 @@ import pixel_classifier
 from common import DATA, IMAGES, distance_to_outline, dozen, row, split, timed, without_lines
 from matplotlib.figure import Figure
 from scipy import ndimage
+from skimage import data
 from skimage.color import label2rgb
 from skimage.measure import label
 
@@ -96,24 +97,31 @@ def sets():
 
 
 def pictures():
-    figure = Figure((12, 9), layout="constrained")
+    figure = Figure((12, 12), layout="constrained")
+    rows = figure.subplots(4, 4)
+    colours = np.random.default_rng(0).uniform(0.2, 1, (200, 3))
     kinds = {synthetic.tissue: "background", synthetic.nuclei: "background", synthetic.grains: "boundary"}
-    for panels, (make, unpainted) in zip(figure.subplots(3, 4), kinds.items(), strict=True):
+    shown = []
+    for make, unpainted in kinds.items():
         (image, labels), (other, truth) = make(), make(seed=1)
         painted = next(annotations(labels, unpainted))[1]
         forest = se.train(image, painted, **MEANING)
         print(make.__name__, se.evaluate(other, truth, forest=forest, unpainted=unpainted, tolerance=2.3))
-        shown = {
-            "Painted": label2rgb(painted, (image / np.percentile(image, 99.8)).clip(0, 1), alpha=0.4),
-            "Another image": (other / np.percentile(other, 99.8)).clip(0, 1),
-            "Its edges": 1 - se.detect(other, forest),
-            "Its objects": label2rgb(
-                se.segment(other, forest), colors=np.random.default_rng(0).uniform(0.2, 1, (200, 3))
-            ),
-        }
-        for axes, (title, picture) in zip(panels, shown.items(), strict=True):
-            axes.imshow(picture, "gray")
-            axes.set(title=title, xticks=[], yticks=[])
+        shown += [
+            ("Painted", label2rgb(painted, (image / np.percentile(image, 99.8)).clip(0, 1), alpha=0.4)),
+            ("Another image", (other / np.percentile(other, 99.8)).clip(0, 1)),
+            ("Its edges", 1 - se.detect(other, forest)),
+            ("Its objects", label2rgb(se.segment(other, forest), colors=colours)),
+        ]
+    shown += [
+        ("scikit-image's coffee", data.coffee()),
+        ('Its edges by "natural"', 1 - se.detect(data.coffee(), "natural", multiscale=True)),
+        ("scikit-image's coins", data.coins()),
+        ('Its objects by "nuclei"', label2rgb(se.segment(data.coins(), "nuclei"), colors=colours)),
+    ]
+    for axes, (title, picture) in zip(rows.flat, shown, strict=True):
+        axes.imshow(picture, "gray")
+        axes.set(title=title, xticks=[], yticks=[])
     figure.savefig(IMAGES / "samples.jpg", dpi=80)
 
 
@@ -121,13 +129,13 @@ def volumes():
     (image, labels), (other, truth) = (
         [each[::2] for each in synthetic.tissue((96, 160, 160), 32, seed)] for seed in (0, 1)
     )
-    cases = {"synthetic tissue": (image[::12], labels[::12], other, truth, 2)}
+    cases = {"synthetic tissue": (image, labels * (np.arange(48) % 12 == 6)[:, None, None], other, truth, 2)}
     (image,), (labels,) = split(DATA / "embryo_nuclei_3d", "train")
     cases["embryo_nuclei_3d"] = image, labels, *(each[0] for each in split(DATA / "embryo_nuclei_3d", "test")), 2.18
     for name, (image, labels, other, truth, step) in cases.items():
-        forest = se.train(image, labels, unpainted="background")
         for volume in (False, True):
             options = {"volume": volume, "pixel_size": (step, 1, 1)}
+            forest = se.train(image, labels, unpainted="background", **options)
             edges, objects = se.detect(other, forest, **options), se.segment(other, forest, **options)
             scoring = {"unpainted": "background", "tolerance": 2.3, "nms": True, "thresholds": 33}
             across = se.evaluate(edges, truth, **scoring).ods

@@ -1,6 +1,6 @@
 """Large images, many files and several processes, each as a ratio to the library in memory.
 
-python benchmarks/scale.py zarr | linear | scoring | files | cluster
+python benchmarks/scale.py zarr | objects | volume | linear | scoring | files | cluster [SIDE]
 """
 
 import os
@@ -39,16 +39,45 @@ def stored(side):
         array[top : top + len(TILE)] = np.tile(TILE, side // len(TILE))
 
 
-def to_zarr():
-    stored(32_768)
+def to_zarr(side=32_768):
+    stored(side)
     image = np.tile(TILE, (8, 8))
     in_memory = image.size / median_seconds(lambda: se.detect(image, "nuclei"), 2)
     seconds, gigabytes = command("detect", "in.zarr", "--forest", "nuclei", "-o", "out.zarr")
     row(
         f"{seconds:.0f} s",
         f"{gigabytes:.2f} GB",
-        f"{32_768**2 / seconds / in_memory:.0%} of {in_memory / 1e6:.1f} megapixels a second",
+        f"{side**2 / seconds / in_memory:.0%} of {in_memory / 1e6:.1f} megapixels a second",
     )
+
+
+def segment_stored(pixels, sample, forest, *words, **options):
+    """Segment in.zarr to zarr with its table, beside the same work on a sample in memory."""
+
+    def work():
+        objects, confidence = se.find_objects(sample, forest, **options)
+        se.write_table("sample.csv", se.object_table(objects, image=sample, confidence=confidence, **options))
+
+    in_memory = sample.size / median_seconds(work, 2)
+    seconds, gigabytes = command("segment", "in.zarr", "--forest", forest, "--table", "-o", "out.zarr", *words)
+    with open("out.csv") as table:
+        count = sum(1 for _ in table) - 1
+    share = pixels / seconds / in_memory
+    row(f"{count:,} objects", f"{seconds:.0f} s", f"{gigabytes:.2f} GB", f"{share:.0%} of the speed in memory")
+
+
+def objects(side=32_768):
+    stored(side)
+    segment_stored(side**2, np.tile(TILE, (4, 4)), "nuclei")
+
+
+def volume(side=1024):
+    block, labels = synthetic.nuclei((128, 128, 128))
+    se.train(block, labels * (np.arange(128) % 32 == 16)[:, None, None], unpainted="background", volume=True).save("v")
+    array = zarr.create_array("in.zarr", shape=(256, side, side), dtype="u2", chunks=block.shape)
+    for top in range(0, side, 128):
+        array[:, top : top + 128] = np.tile(block, (2, 1, side // 128))
+    segment_stored(array.size, np.tile(block, (1, 3, 3)), "./v", "--volume", volume=True)
 
 
 def linear():
@@ -84,15 +113,15 @@ def files():
         )
 
 
-def cluster():
+def cluster(side=12_288):
     from distributed import Client
 
-    stored(16_384)
+    stored(side)
     seconds = {}
     for workers in (1, 2):
         with Client(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
-            client.run(se.detect, TILE[:64], "nuclei")
-            seconds[workers], report = timed(se.process, "in.zarr", "nuclei", f"out{workers}.zarr")
+            client.run(se.segment, TILE[:64], "nuclei")
+            seconds[workers], report = timed(se.process, "in.zarr", "nuclei", f"out{workers}.zarr", objects=True)
             assert not report.failed, report
     row(f"one worker {seconds[1]:.1f} s", f"two {seconds[2]:.1f} s", f"{seconds[1] / seconds[2]:.2f}×")
 
@@ -100,6 +129,6 @@ def cluster():
 if __name__ == "__main__":
     se.detect(TILE, "nuclei")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        {"zarr": to_zarr, "linear": linear, "scoring": scoring, "files": files, "cluster": cluster}.get(
-            "".join(sys.argv[1:]), lambda: sys.exit(__doc__)
-        )()
+        runs = {"zarr": to_zarr} | {run.__name__: run for run in (objects, volume, linear, scoring, files, cluster)}
+        name, *sides = sys.argv[1:] or [""]
+        runs.get(name, lambda: sys.exit(__doc__))(*map(int, sides))

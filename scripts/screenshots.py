@@ -3,71 +3,63 @@
 xvfb-run -s "-screen 0 1366x768x24" python scripts/screenshots.py
 """
 
-import time
+import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from qtpy.QtWidgets import QApplication
 from scipy import ndimage
-from structured_edges.gui.state import session_of
+from skimage.morphology import skeletonize
 
-from structured_edges.gui.launch import PLUGIN, opened
+from structured_edges import synthetic
+from structured_edges.gui.launch import PLUGIN, open_viewer
 
-FOLDER = Path(__file__).resolve().parents[1] / "docs/images"
-
-
-def settle(viewer, seconds=0.5):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end or session_of(viewer).runner.busy:
-        QApplication.processEvents()
-        time.sleep(0.005)
+sys.path.append(str(Path(__file__).resolve().parents[1] / "benchmarks"))
+from common import IMAGES, dozen
+from driving import Driver
 
 
-def widget(viewer, name):
-    dock, inner = viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
-    dock.raise_()
-    return inner
+def shoot(driver, name):
+    driver.run(driver.viewer.reset_view, grace=0.5)
+    picture = Image.fromarray(driver.viewer.screenshot(canvas_only=False, flash=False)[..., :3])
+    picture.save(IMAGES / f"{name}.jpg", quality=85, subsampling=0)
 
 
-def shoot(viewer, name):
-    settle(viewer)
-    picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)[..., :3])
-    picture.save(FOLDER / f"{name}.jpg", quality=85, subsampling=0)
-
-
-def paint_dozen(viewer, train, truth):
-    """Paint the twelve objects nearest the middle, taking their shapes from the sample's true labels."""
-    ids = np.unique(truth[truth > 0])
-    distances = np.hypot(*(ndimage.center_of_mass(truth > 0, truth, ids) - np.array(truth.shape) / 2).T)
-    for value in ids[np.argsort(distances)[:12]]:
-        train.painting.next_object.click()
-        layer = viewer.layers.selection.active
-        layer.data_setitem(np.nonzero(truth == value), layer.selected_label)
-    settle(viewer)
+def scribble(labels):
+    """Return some rows of the background."""
+    return (ndimage.distance_transform_edt(labels == 0) > 5) & (np.arange(len(labels)) % 110 // 5 == 12)[:, None]
 
 
 if __name__ == "__main__":
-    viewer = opened([])
+    driver = Driver(open_viewer([]))
+    viewer = driver.viewer
     viewer.window.resize(1366, 768)
-    settle(viewer)
-    viewer.reset_view()
-    train = widget(viewer, "Train or load")
-    train.painting.start.click()
-    paint_dozen(viewer, train, viewer.layers["tissue true labels"].data)
-    train.painting.overlay.click()
-    shoot(viewer, "paint")
-    train.painting.overlay.click()
-    train.train.click()
-    shoot(viewer, "edges")
-    viewer.theme = "light"
-    train.guide.section.header.click()
-    viewer.layers["tissue edges"].visible = False
-    train.guide.next_place.click()
-    shoot(viewer, "guidance")
-    viewer.theme = "dark"
-    viewer.layers.remove("tissue uncertainty")
-    viewer.reset_view()
-    widget(viewer, "Objects").find_objects.click()
-    shoot(viewer, "objects")
+    driver.run(driver.open)
+    truth = viewer.layers["True labels"].data
+    for value in range(3, 9):
+        driver.paint(dozen(truth) == value)
+    driver.paint(scribble(truth), "background")
+    train = driver.step("Train")
+    driver.run(train.overlay.click)
+    shoot(driver, "paint")
+    train.overlay.click()
+    driver.run(train.buttons.train.click)
+    for title in ("Objects", "Measure"):
+        driver.run(lambda title=title: driver.step(title))
+        shoot(driver, title.lower())
+
+    cells = list(viewer.layers)
+    driver.run(lambda: viewer.open_sample(PLUGIN, "fibres"))
+    driver.session.state.remove_image(driver.session.state.images[0])
+    driver.run(
+        lambda: [viewer.layers.remove(layer) for layer in cells if layer in viewer.layers and "True" in layer.name]
+    )
+    mask = synthetic.fibres((512, 512))[1]
+    driver.paint(skeletonize(mask > 0) & (np.arange(512) < 200), "boundary")
+    driver.paint(scribble(mask), "background")
+    driver.run(train.buttons.train.click)
+    driver.run(lambda: driver.step("Lines"))
+    viewer.layers["Annotation"].visible = False
+    shoot(driver, "lines")
+    driver.session.close(keep_unsaved=False)
     viewer.close()

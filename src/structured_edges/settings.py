@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from inspect import cleandoc
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from .errors import InputError
 
@@ -15,9 +16,11 @@ UNPAINTED = {
 }
 BUNDLED = {"natural": "photographs", "nuclei": "fluorescent nuclei"}
 MAX_CHANNELS = 64
+Record = TypeVar("Record", bound="CheckedRecord")
 
 
 def respell(unpainted: Any) -> Any:
+    """Accept the American spelling too."""
     return "unlabelled" if str(unpainted) == "unlabeled" else unpainted
 
 
@@ -26,11 +29,11 @@ def setting(default: Any, limits: Any, text: str) -> Any:
     return field(default=default, metadata={"limits": limits, "help": text})
 
 
-def _checked(name: str, value: Any, default: Any, limits: Any) -> Any:
+def _check_value(name: str, value: Any, default: Any, limits: Any) -> Any:
     if isinstance(default, tuple):
         if not isinstance(value, tuple | list) or len(value) > MAX_CHANNELS:
             raise InputError(f"{name} must be a list of at most {MAX_CHANNELS} items, not {value!r}.")
-        return tuple(_checked(name, item, "" if limits is str else limits[0], limits) for item in value)
+        return tuple(_check_value(name, item, "" if limits is str else limits[0], limits) for item in value)
     if limits is str:
         if not isinstance(value, str):
             raise InputError(f"{name} must be text, not {value!r}.")
@@ -58,12 +61,13 @@ class CheckedRecord:
                 raise InputError(f"There is no setting called {name!r}.")
             if value is not None or item.default is not None:
                 limits = item.metadata["limits"]
-                value = _checked(name, value, limits[0] if item.default is None else item.default, limits)
+                value = _check_value(name, value, limits[0] if item.default is None else item.default, limits)
             object.__setattr__(self, name, value)
 
     def changed(self, **changes: Any) -> Self:
         """Return a copy. Only the changes are checked, as this is done for every image."""
-        (new := copy(self))._set(changes)
+        new = copy(self)
+        new._set(changes)
         return new
 
     def overruled(self, **options: Any) -> Self:
@@ -71,9 +75,45 @@ class CheckedRecord:
         return self.changed(**{name: value for name, value in options.items() if value is not None})
 
 
+def _document_fields(record: type[Record]) -> type[Record]:
+    """Put each field's type, default, limits and help text in place of ``{fields}`` in a record's docstring."""
+    entries = []
+    for item in fields(record):
+        limits = item.metadata["limits"]
+        allowed = (
+            f"One of {', '.join(map(repr, limits))}" if isinstance(limits, list) else "From {} to {}".format(*limits)
+        )
+        text = f"{item.metadata['help']}." if isinstance(item.default, bool) else f"{item.metadata['help']}. {allowed}."
+        entries.append(f"{item.name} : {type(item.default).__name__}, default {item.default!r}\n    {text}")
+    record.__doc__ = cleandoc(record.__doc__ or "").replace("{fields}", "\n".join(entries))
+    return record
+
+
+@_document_fields
 @dataclass(frozen=True)
 class Settings(CheckedRecord):
-    """How a forest is trained and how it detects. Lengths are in working pixels, or in cells of `shrink` of them."""
+    """How a forest is trained and how it detects. Any field can be passed to `train`.
+
+    The defaults here are the paper's, and each preset changes some. Lengths are in working pixels, which are the
+    image's after resizing by `scale`, or in cells of `shrink` working pixels.
+
+    Parameters
+    ----------
+    {fields}
+
+    Raises
+    ------
+    InputError
+        If a value is beyond its limits, or two do not go together.
+
+    Examples
+    --------
+    >>> import structured_edges as se
+    >>> se.Settings(trees=4).trees
+    4
+    >>> se.load("nuclei").settings.leaves
+    'mean'
+    """
 
     scale: float = setting(1.0, (0.05, 4.0), "Enlarge or reduce the image by this factor first; small for big objects")
     colour: str = setting("luv", ["luv", "separate"], "Treat three channels as RGB and use CIE LUV, or each by itself")
@@ -102,14 +142,18 @@ class Settings(CheckedRecord):
     )
     jitter: float = setting(0.0, (0.0, 1.0), "How much the copies vary in size and brightness")
     feature_share: float = setting(0.25, (0.01, 1.0), "Share of all features that each tree may use")
-    node_features: int = setting(0, (0, 1024), "Features tried at each split; 0 is the root of the tree's number")
+    node_features: int = setting(
+        0, (0, 1024), "Features tried at each split; 0 means the square root of the number that the tree may use"
+    )
     node_patches: int = setting(8192, (16, 65_536), "Most examples used to choose one split")
     label_size: int = setting(16, [2, 4, 6, 8, 10, 12, 14, 16], "Side of the patch that a leaf predicts")
     code: str = setting("pairs", ["pairs", "outline"], "Compare labels by pairs in one segment, or by their outlines")
     code_bits: int = setting(256, (1, 256), "Pixel pairs that describe a label (the paper's m)")
     components: int = setting(5, (1, 8), "Most principal components kept of the label codes")
     classes: int = setting(2, (2, 32), "Classes into which a node's labels are sorted (the paper's k)")
-    discretise: str = setting("signs", ["signs", "kmeans", "none"], "How components become classes; none regresses")
+    discretise: str = setting(
+        "signs", ["signs", "kmeans", "none"], "How components become classes; with none, splits regress on them"
+    )
     criterion: str = setting("gini", ["gini", "entropy"], "How the gain of a split is measured")
     max_depth: int = setting(64, (1, 64), "Most splits from a tree's root to a leaf")
     min_leaf: int = setting(8, (1, 10_000), "Fewest examples in a leaf")
@@ -138,9 +182,7 @@ class Settings(CheckedRecord):
         return min(self.voters, self.trees)
 
     def _set(self, values: dict[str, Any]) -> None:
-        if (
-            type(sharpen := values.get("sharpen")).__name__ == "bool" and sharpen
-        ):  # NumPy's too, which this module does not import
+        if str(values.get("sharpen")) == "True":  # Python's or NumPy's, but not 1
             values = {**values, "sharpen": 2}
         super()._set(values)
         if any(stride % self.shrink or self.label_size % stride for stride in (self.stride, self.double_stride)):

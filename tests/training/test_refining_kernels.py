@@ -18,7 +18,7 @@ def test_refining_follows_the_slope_of_the_loss(rng):
         special.expit(odds).astype(np.float32),
         np.zeros(480, np.float32),
     )
-    refining._errors(error, wanted, weights, held_out, curvature, 2, np.float32(3))
+    refining._compute_slopes(error, wanted, weights, held_out, curvature, 2, np.float32(3))
     np.testing.assert_allclose(
         error, naive.logistic_slope(odds, wanted / 255, weights / 255 * (held_out < 2), 3), atol=1e-4
     )

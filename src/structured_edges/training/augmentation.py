@@ -1,4 +1,4 @@
-"""Annotated pieces to turned, mirrored and resized views at the working scale."""
+"""Annotated pieces to turned, mirrored and resized crops at the working scale."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from .examples import Example
 
 PIECE_CELLS = 256
 MOST_COPIES = 16
-OUTLINE, KNOWN, OBJECT, SORTED = range(4)
+OUTLINE, KNOWN, OBJECT, OBJECT_KNOWN = range(4)
 """Layers of marks: is a boundary; that is known; is an object; that is known."""
 SQUARE_TURNS = [np.linalg.matrix_power([[0, -1], [1, 0]], n) for n in (0, 2, 1, 3)]
 
@@ -37,7 +37,10 @@ class AugmentedCrop:
     def draw(
         cls, example: Example, hull: np.ndarray, number: int, start: int, settings: Settings, rng: np.random.Generator
     ) -> "AugmentedCrop":
-        """Choose a piece's `number`th view, counting the ways to turn it from `start`. Half stay square, so sharp."""
+        """Choose a piece's crop of this `number`, counting the ways to turn it from `start`.
+
+        Half of the ways are turns by right angles, which need no interpolation and so stay sharp.
+        """
         way = number + start
         quarter = 0 if settings.turn == "mirror" else way // (2 if settings.turn == "square" else 4) % 4
         turn = SQUARE_TURNS[quarter] * [1, -1 if way % 2 else 1]
@@ -46,19 +49,20 @@ class AugmentedCrop:
             zoom = np.exp(settings.jitter * rng.uniform(-1, 1))
             turn = zoom * turn @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
         own = example.source.levels
-        gain, offset = np.exp(2 * settings.jitter * rng.uniform(-1, 1)), settings.jitter * rng.uniform(-0.25, 0.25)
+        gain = np.exp(2 * settings.jitter * rng.uniform(-1, 1))
+        offset = settings.jitter * rng.uniform(-0.25, 0.25)
         rest = example.source.input_spec.resting
         levels = own._replace(low=own.low + own.span * (rest * (1 - gain) + offset), span=own.span * gain)
 
         scale = example.scale(settings)
         turned = ((hull + 0.5) * scale - 0.5) @ np.linalg.inv(turn).T
-        # Later views start a little early, so that cells and votes fall on the annotation in every phase.
+        # Later crops start a little early, so that cells and votes fall on the annotation in every phase.
         first = np.floor(turned.min(axis=0)) - rng.integers(settings.stride if number else 1, size=2)
         height, width = (ceil(side / settings.shrink) * settings.shrink for side in turned.max(axis=0) - first + 1)
         return cls(example, scale, turn, turn @ first, (height, width), levels, number)
 
     def _warp(self, source: np.ndarray, corner: Window, scale: Zoom, rim: int, how: int, border: int) -> np.ndarray:
-        """Return the view, with `rim` more pixels all round, of a `source` that has `scale` working pixels a pixel."""
+        """Return the crop, with `rim` more pixels all round, of a `source` that has `scale` working pixels a pixel."""
         shift = (self.shift - self.turn @ [rim, rim] + 0.5) / scale - 0.5 - [corner.top, corner.left]
         matrix = np.column_stack([(self.turn.T / scale).T[::-1, ::-1], shift[::-1] + 1e-3 * (scale != (1, 1))])
         size = self.shape[1] + 2 * rim, self.shape[0] + 2 * rim
@@ -80,23 +84,25 @@ class AugmentedCrop:
             return self._warp(source, self.example.around, self.scale, rim, how, cv2.BORDER_REFLECT)
 
         regions = warp(truth.regions if truth.regions.itemsize < 4 else truth.regions.astype(np.int32))
-        known, background = (warp(marks.view(np.uint8)).view(bool) for marks in (truth.known, truth.background))
-        edge, objects = mark_outlines(regions), (regions > 0) & known
+        known, background = (warp(marks.crop(np.uint8)).crop(bool) for marks in (truth.known, truth.background))
+        edge = mark_outlines(regions)
+        objects = (regions > 0) & known
         # What lies just outside a painted object counts as background. Where it is an unpainted neighbour, that errs
         # only beside the boundary, which segmentation then settles.
         settled = known
         if truth.lines.any():
-            distance, scale = warp(truth.line_distance, cv2.INTER_LINEAR), max(self.scale)
+            distance = warp(truth.line_distance, cv2.INTER_LINEAR)
+            scale = max(self.scale)
             edge |= distance * scale <= max(1.01, 0.6 * scale)  # as wide as outlines are
             settled = objects | background
         return regions, np.stack([edge & known, known, objects, settled])
 
     def covers(self, window: Window) -> np.ndarray:
-        """Mark the view's pixels that show a window of the image."""
+        """Mark the crop's pixels that show a window of the image."""
         if min(window.shape) <= 0:
             return np.zeros(self.shape, bool)
         ones = np.ones(window.shape, np.uint8)
-        return self._warp(ones, window, self.scale, 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT).view(bool)
+        return self._warp(ones, window, self.scale, 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT).crop(bool)
 
 
 def draw_crops(

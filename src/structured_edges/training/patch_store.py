@@ -1,4 +1,4 @@
-"""All views' planes and labels in a few flat arrays, and the patches that a tree draws from them.
+"""All crops' planes and labels in a few flat arrays, and the patches that a tree draws from them.
 
 There is no feature matrix: a patch is an offset into the planes, and a feature is two more.
 """
@@ -29,10 +29,12 @@ RIM = SIDE // 2
 
 @dataclass(frozen=True)
 class SamplingMap:
-    """One person's labels of one view, and the first rows of its planes and marks."""
+    """One person's labels of one crop, and the first rows of its planes and marks."""
 
     kinds: np.ndarray
+    """For each cell, the bits `NEAR` or `FAR`, and those of the folds that hold it out."""
     tally: np.ndarray
+    """How many cells there are of each of the 256 kinds."""
     plane_row: int
     mark_row: int
 
@@ -50,16 +52,18 @@ class PatchStore:
         rng: np.random.Generator,
         workers: Workers,
     ) -> None:
-        self.settings, self.input_spec, self.folds = settings, input_spec, folds
+        self.settings = settings
+        self.input_spec = input_spec
+        self.folds = folds
         self.feature_radius, self.rim = measure_feature_radius(table, settings)
         depth = count_planes(input_spec, settings)
         cells = min(MOST_BYTES // (2 * depth), max(1_000_000, CELLS_A_PATCH * settings.patches * settings.trees))
-        views = list(
+        crops = list(
             draw_crops(examples, settings, settings.views, cells * settings.shrink**2, self.feature_radius, rng)
         )
-        width = max(view.shape[1] for view in views)
-        plane_rows = np.cumsum([0] + [view.shape[0] // settings.shrink + 2 * self.feature_radius for view in views])
-        mark_rows = np.cumsum([0] + [(view.shape[0] + SIDE) * len(view.example.truths) for view in views])
+        width = max(crop.shape[1] for crop in crops)
+        plane_rows = np.cumsum([0] + [crop.shape[0] // settings.shrink + 2 * self.feature_radius for crop in crops])
+        mark_rows = np.cumsum([0] + [(crop.shape[0] + SIDE) * len(crop.example.truths) for crop in crops])
 
         # Planes come last, so that the reads of one patch fall close together.
         self.planes = np.zeros((plane_rows[-1], width // settings.shrink + 2 * self.feature_radius, depth), np.int16)
@@ -73,51 +77,57 @@ class PatchStore:
         needs_segments = has_segments or settings.code == "pairs"
         self.segments = np.zeros(self.marks.shape[1:] if needs_segments else (0, 0), np.uint8)
         """Region numbers, wrapped round: they need only differ within a patch."""
-        jobs = zip(views, plane_rows.tolist(), mark_rows.tolist(), strict=False)
-        self.sheets = [sheet for each in workers.map("Computing channels", self._fill, jobs) for sheet in each]
+        jobs = zip(crops, plane_rows.tolist(), mark_rows.tolist(), strict=False)
+        self.sampling_maps = [
+            sampling_map for each in workers.map("Computing channels", self._fill, jobs) for sampling_map in each
+        ]
 
     def _fill(self, job: tuple[AugmentedCrop, int, int]) -> list[SamplingMap]:
-        view, plane_row, mark_row = job
-        settings, shrink = self.settings, self.settings.shrink
-        height, width = (length // shrink + 2 * self.feature_radius for length in view.shape)
+        crop, plane_row, mark_row = job
+        settings = self.settings
+        shrink = settings.shrink
+        height, width = (length // shrink + 2 * self.feature_radius for length in crop.shape)
         planes = np.empty((height, self.planes.shape[2], width), np.int16)
-        write_planes(view.image((self.feature_radius + self.rim) * shrink), self.input_spec, settings, self.rim, planes)
+        write_planes(crop.image((self.feature_radius + self.rim) * shrink), self.input_spec, settings, self.rim, planes)
         _interleave(planes, self.planes[plane_row : plane_row + height])
 
         cells = np.s_[::shrink, ::shrink]
-        inside = view.covers(view.example.window)[cells]
-        held_out = self.folds.held_out(view, settings)[cells] * np.uint8(FIRST_FOLD) if self.folds else 0
+        inside = crop.covers(crop.example.window)[cells]
+        held_out = self.folds.held_out(crop, settings)[cells] * np.uint8(FIRST_FOLD) if self.folds else 0
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * settings.positive_radius - 1,) * 2)
-        sheets = []
-        for regions, marks in (view.marks(truth, RIM) for truth in view.example.truths):
+        sampling_maps = []
+        for regions, marks in (crop.marks(truth, RIM) for truth in crop.example.truths):
             place = np.s_[..., mark_row : mark_row + len(regions), : regions.shape[1]]
             self.marks[place] = np.add(marks[::2], marks[1::2], dtype=np.uint8)[: len(self.marks)]
             if self.segments.size:
                 self.segments[place] = regions
-            near = cv2.dilate(marks[OUTLINE].view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
+            near = cv2.dilate(marks[OUTLINE].crop(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
             kinds = ((FAR - near) + held_out) * (inside & marks[KNOWN, RIM:-RIM, RIM:-RIM][cells])
-            sheets.append(SamplingMap(kinds, np.bincount(kinds.ravel(), minlength=256), plane_row, mark_row))
+            sampling_maps.append(SamplingMap(kinds, np.bincount(kinds.ravel(), minlength=256), plane_row, mark_row))
             mark_row += len(regions)
-        return sheets
+        return sampling_maps
 
     def draw(self, fold: int | None, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return, for a tree's patches, the offsets of their centres in `planes` and of their frames in `marks`."""
-        settings, values = self.settings, np.arange(256)
+        settings = self.settings
+        values = np.arange(256)
         allowed = values & (0 if fold is None else FIRST_FOLD << fold) == 0
         wanted = [allowed & (values & kind > 0) for kind in (NEAR, FAR)]
-        available = np.array([sheet.tally for sheet in self.sheets]) @ np.transpose(wanted)
+        available = np.array([sampling_map.tally for sampling_map in self.sampling_maps]) @ np.transpose(wanted)
         # Where one kind runs short, as in a dense mosaic, the other makes up the number, but only so far.
         totals = available.sum(axis=0)
         near = min(totals[0], max(int(settings.patches * settings.positive_share), settings.patches - totals[1]))
         far = min(totals[1], settings.patches - near, max(4 * near, 100))
         shares = [rng.multivariate_hypergeometric(each, n) for each, n in zip(available.T, (near, far), strict=True)]
         centres, frames = [], []
-        for sheet, *numbers in zip(self.sheets, *shares, strict=True):
-            choices = zip((np.flatnonzero(kind.take(sheet.kinds)) for kind in wanted), numbers, strict=True)
+        for sampling_map, *numbers in zip(self.sampling_maps, *shares, strict=True):
+            choices = zip((np.flatnonzero(kind.take(sampling_map.kinds)) for kind in wanted), numbers, strict=True)
             chosen = np.sort(np.concatenate([rng.choice(cells, n, False, shuffle=False) for cells, n in choices]))
-            y, x = np.divmod(chosen, sheet.kinds.shape[1])
-            centres.append((sheet.plane_row + self.feature_radius + y) * self.planes.shape[1] + self.feature_radius + x)
-            frames.append((sheet.mark_row + y * settings.shrink) * self.marks.shape[2] + x * settings.shrink)
+            y, x = np.divmod(chosen, sampling_map.kinds.shape[1])
+            centres.append(
+                (sampling_map.plane_row + self.feature_radius + y) * self.planes.shape[1] + self.feature_radius + x
+            )
+            frames.append((sampling_map.mark_row + y * settings.shrink) * self.marks.shape[2] + x * settings.shrink)
         return np.concatenate(centres) * self.planes.shape[2], np.concatenate(frames)
 
 

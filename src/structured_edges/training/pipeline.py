@@ -49,7 +49,7 @@ def fit_forest(
     forest = grow_forest(examples, input_spec, settings, None, rng, workers)
     if not settings.refine:
         return forest
-    return LeafRefiner(forest, examples, None, rng, workers).refined(forest, by_folds=False)
+    return LeafRefiner(forest, examples, None, rng, workers).refine(forest, by_folds=False)
 
 
 def grow_forest(

@@ -2,7 +2,7 @@
 
 A leaf's mean is the best that it can say alone. But a pixel gets a hundred votes, and logistic regression on all of
 them lets each leaf say what the others miss, also beyond its own label. This follows Ren, Cao, Wei and Sun's global
-refinement of random forests, with overlapping patches. Small trees refined so do better than large plain ones.
+refinement of random forests, with overlapping patches. Small trees refine so do better than large plain ones.
 """
 
 from collections.abc import Iterator
@@ -26,13 +26,13 @@ from .folds import Folds
 
 RIM = SIDE // 2
 HELD_PIXELS = 12_000_000
-"""Views are prepared in groups of this many pixels, which bounds the memory."""
+"""Crops are prepared in groups of this many pixels, which bounds the memory."""
 DAMPING = f32(2.2)
 BATCH_PIXELS, FEWEST_BATCHES = 400_000, 8
 
 
 class RefinementSample(NamedTuple):
-    """One view: the leaves reached, and uint8 (layer, y, x) of what they should give and how much that counts."""
+    """One crop: the leaves reached, and uint8 (layer, y, x) of what they should give and how much that counts."""
 
     leaves: np.ndarray
     wanted: np.ndarray
@@ -42,107 +42,112 @@ class RefinementSample(NamedTuple):
 
 
 class LeafRefiner:
-    """The views that one forest's leaves are fitted to."""
+    """The crops that one forest's leaves are fitted to."""
 
     def __init__(
         self, forest: Forest, examples: list[Example], folds: Folds | None, rng: np.random.Generator, workers: Workers
     ) -> None:
-        self.forest, self.folds, self.rng, self.workers = forest, folds, rng, workers
+        self.forest = forest
+        self.folds = folds
+        self.rng = rng
+        self.workers = workers
         settings = self.settings = forest.settings
-        self.views = list(
+        self.crops = list(
             draw_crops(examples, settings, settings.refine_views, settings.refine_megapixels * 1e6, 0, rng)
         )
-        self.views = [self.views[i] for i in rng.permutation(len(self.views))]
-        widest = max(view.shape[1] for view in self.views) + 2 * SIDE
+        self.crops = [self.crops[i] for i in rng.permutation(len(self.crops))]
+        widest = max(crop.shape[1] for crop in self.crops) + 2 * SIDE
         self.trees = KernelLayout(
             forest.trees, forest.input_spec, settings, widest // settings.shrink + 2 * settings.patch_size + 1
         )
-        self.pixels = sum(prod(view.shape) for view in self.views)
+        self.pixels = sum(prod(crop.shape) for crop in self.crops)
         self.held: list[RefinementSample] = []
 
-    def _lesson(self, view: AugmentedCrop) -> RefinementSample:
-        settings, trees = self.settings, self.trees
-        image = view.image((trees.feature_radius + trees.rim) * settings.shrink + RIM)
+    def _make_sample(self, crop: AugmentedCrop) -> RefinementSample:
+        settings = self.settings
+        trees = self.trees
+        image = crop.image((trees.feature_radius + trees.rim) * settings.shrink + RIM)
         leaves = trees.leaves(image, trees.rim, self.forest.trees.roots, settings.voting, settings.stride, (0, 0))
         shape = [(side - 1) * settings.stride + SIDE for side in leaves.shape[1:]]
-        inner = np.s_[..., SIDE : SIDE + view.shape[0], SIDE : SIDE + view.shape[1]]
+        inner = np.s_[..., SIDE : SIDE + crop.shape[0], SIDE : SIDE + crop.shape[1]]
         layers = len(self.forest.leaves.outputs)
-        counts = np.zeros((2 * layers, *view.shape), np.float32)
-        for truth in view.example.truths:
-            counts += view.marks(truth, 1)[1][: 2 * layers, 1:-1, 1:-1]
+        counts = np.zeros((2 * layers, *crop.shape), np.float32)
+        for truth in crop.example.truths:
+            counts += crop.marks(truth, 1)[1][: 2 * layers, 1:-1, 1:-1]
         wanted, weights = np.zeros((2, layers, *shape), np.uint8)
         wanted[inner] = counts[::2] * (255 / np.maximum(counts[1::2], 1))
-        weights[inner] = counts[1::2] * f32(255 / len(view.example.truths)) * view.covers(view.example.window)
+        weights[inner] = counts[1::2] * f32(255 / len(crop.example.truths)) * crop.covers(crop.example.window)
         held_out = np.zeros(shape, np.uint8)
         if self.folds:
-            held_out[inner] = self.folds.held_out(view, settings)
+            held_out[inner] = self.folds.held_out(crop, settings)
         return RefinementSample(leaves, wanted, weights, held_out)
 
-    def _groups(self, count: int) -> Iterator[list[RefinementSample]]:
-        """Yield the lessons of the first `count` views. The first group is kept, as it is often the only one."""
+    def _list_groups(self, count: int) -> Iterator[list[RefinementSample]]:
+        """Yield the samples of the first `count` crops. The first group is kept, as it is often the only one."""
         groups = ceil(self.pixels / HELD_PIXELS)
-        for number, start in enumerate(range(0, count, size := ceil(len(self.views) / groups))):
-            lessons = self.held if number == 0 else []
-            lessons += self.workers.map(
-                "Refining leaves", self._lesson, self.views[start + len(lessons) : min(start + size, count)]
+        for number, start in enumerate(range(0, count, size := ceil(len(self.crops) / groups))):
+            samples = self.held if number == 0 else []
+            samples += self.workers.map(
+                "Refining leaves", self._make_sample, self.crops[start + len(samples) : min(start + size, count)]
             )
-            yield lessons[: count - start]
+            yield samples[: count - start]
 
-    def refined(self, forest: Forest, by_folds: bool, share: float = 1) -> Forest:
+    def refine(self, forest: Forest, by_folds: bool, share: float = 1) -> Forest:
         """Fit all trees as one or, `by_folds`, each fold's trees by themselves on what they may see.
 
-        `forest` has this refinery's trees, and its leaves are the start. A `share` of the views is used.
+        `forest` has this refiner's trees, and its leaves are the start. A `share` of the crops is used.
         """
-        settings, maps, count = (
-            self.settings,
-            cast(MeanLeaves, forest.leaves).maps.astype(np.float32),
-            ceil(share * len(self.views)),
-        )
+        settings = self.settings
+        maps = cast(MeanLeaves, forest.leaves).maps.astype(np.float32)
+        count = ceil(share * len(self.crops))
         teams = [(slice(fold, None, FOLDS), 1 << fold) for fold in range(FOLDS)] if by_folds else [(slice(None), 0)]
-        size = max(1, round(min(BATCH_PIXELS * len(self.views) / self.pixels, count / FEWEST_BATCHES)))
+        size = max(1, round(min(BATCH_PIXELS * len(self.crops) / self.pixels, count / FEWEST_BATCHES)))
         # Copies of the annotation hold nothing new, so the steps taken on all visits to a pixel share one budget.
-        visits = settings.refine_passes * max(1, share * (1 + max(view.number for view in self.views)))
-        done, total = 0, settings.refine_passes * count
-        for lessons in self._groups(count):
+        visits = settings.refine_passes * max(1, share * (1 + max(crop.number for crop in self.crops)))
+        done = 0
+        total = settings.refine_passes * count
+        for samples in self._list_groups(count):
             for _ in range(settings.refine_passes):
-                order = self.rng.permutation(len(lessons))
+                order = self.rng.permutation(len(samples))
                 for start in range(0, len(order), size):
-                    batch = [lessons[i] for i in order[start : start + size]]
+                    batch = [samples[i] for i in order[start : start + size]]
                     self._step(maps, batch, teams, settings.refine / visits, 1 - done / total)
-                    self.workers.report("Refining leaves", done := done + len(batch), total)
+                    done += len(batch)
+                    self.workers.report("Refining leaves", done, total)
         return replace(forest, leaves=MeanLeaves(np.rint(maps, out=maps).clip(-127, 127).astype(np.int8)))
 
     def _step(
         self, maps: np.ndarray, batch: list[RefinementSample], teams: list[tuple[slice, int]], rate: float, pace: float
     ) -> None:
-        """Errors are found a view a thread, and leaves moved a tree a thread, so no result depends on the threads."""
-        settings, quiet = self.settings, self.workers.quiet()
+        """Take one step of descent. A thread has a whole crop, and then a whole tree, so their number has no effect."""
+        settings = self.settings
+        quiet = self.workers.quiet()
 
-        def errors(job: tuple[RefinementSample, slice, int]) -> tuple[np.ndarray, np.ndarray]:
-            lesson, voters, bit = job
-            leaves = np.ascontiguousarray(lesson.leaves[voters])
+        def find_slopes(job: tuple[RefinementSample, slice, int]) -> tuple[np.ndarray, np.ndarray]:
+            sample, voters, bit = job
+            leaves = np.ascontiguousarray(sample.leaves[voters])
             error = blur(sum_leaf_maps(leaves, settings.stride, maps, maps.shape[1]), settings.smooth)
             apply_logistic(
                 error.reshape(-1),
                 f32(settings.voting / len(leaves) / STEPS / count_votes_per_pixel(settings, settings.stride)),
             )
-            curvature = np.zeros(lesson.held_out.shape, np.float32)
-            for layer in zip(error, lesson.wanted, lesson.weights, strict=True):
-                flat = (each.reshape(-1) for each in (*layer, lesson.held_out, curvature))
-                _errors(*flat, bit, f32(settings.boundary_weight))
+            curvature = np.zeros(sample.held_out.shape, np.float32)
+            for layer in zip(error, sample.wanted, sample.weights, strict=True):
+                flat = (each.reshape(-1) for each in (*layer, sample.held_out, curvature))
+                _compute_slopes(*flat, bit, f32(settings.boundary_weight))
             most = cv2.dilate(curvature, np.ones((SIDE, SIDE), np.uint8), anchor=(0, 0))
             return blur(error, settings.smooth), most[:: settings.stride, :: settings.stride].copy()
 
-        found = quiet.map("", errors, [(lesson, *team) for team in teams for lesson in batch], brief=True)
+        found = quiet.map("", find_slopes, [(sample, *team) for team in teams for sample in batch], brief=True)
         curvatures = np.zeros(len(maps), np.float32)
 
         def move(voter: int) -> None:
             own = list(zip(batch, found[voter % len(teams) * len(batch) :], strict=False))
-            for lesson, (_, curvature) in own:
-                _add_curvature(lesson.leaves[voter], curvature, curvatures)
-            for lesson, (error, curvature) in own:
+            for sample, (_, curvature) in own:
+                _add_curvature(sample.leaves[voter], curvature, curvatures)
+            for sample, (error, curvature) in own:
                 _descend(
-                    lesson.leaves[voter],
+                    sample.leaves[voter],
                     settings.stride,
                     error,
                     curvature,
@@ -156,7 +161,7 @@ class LeafRefiner:
 
 
 @kernel
-def _errors(
+def _compute_slopes(
     probabilities: np.ndarray,
     wanted: np.ndarray,
     weights: np.ndarray,

@@ -156,7 +156,7 @@ def _make_reader(volume: AnnotatedVolume, plane: Plane, input_spec: InputSpec, l
     return SliceReader.of(Stack(pixels), (), input_spec, levels._replace(shading=None))
 
 
-def measure_diameter(volumes: list[AnnotatedVolume]) -> float | None:
+def _measure_diameter(volumes: list[AnnotatedVolume]) -> float | None:
     """Return the diameter of the cross-section that a typical piece of outline belongs to, in the forest's pixels."""
     areas = [
         np.bincount(block.truths[0].regions[block.truths[0].known])[1:] * prod(volume.zoom) / volume.zoom[plane.axis]
@@ -174,5 +174,5 @@ def _choose_slab(volumes: list[AnnotatedVolume], spreads: list[Spread], input_sp
     ranges = np.array([(spread.high - spread.low)[colours] for spread in spreads])
     noises = np.array([spread.noise[colours] for spread in spreads])
     noise = np.median(noises[ranges > 0] / ranges[ranges > 0]) if ranges.any() else 0
-    thinnest = SLAB_PER_DIAMETER * (measure_diameter(volumes) or 10)
+    thinnest = SLAB_PER_DIAMETER * (_measure_diameter(volumes) or 10)
     return round(float(min(SLAB_PER_NOISE * noise, WIDEST_SLAB, thinnest)), 2)

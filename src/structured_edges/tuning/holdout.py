@@ -27,7 +27,7 @@ class Scene(NamedTuple):
 
     example: Example
     parts: list[tuple[int, Window]]
-    judge: BoundaryMatcher
+    matcher: BoundaryMatcher
 
 
 class Holdout:
@@ -45,8 +45,8 @@ class Holdout:
             own = [(fold, part.window) for fold, part in folds.parts if part.truths is example.truths]
             parts = [(fold, _extend(part, example.window, margin).meeting(piece.window)) for fold, part in own]
             truths = [piece.truth(annotator) for annotator in range(len(piece.truths))]
-            judge = BoundaryMatcher(truths, tolerance / max(piece.zoom), workers)
-            return Scene(piece, [part for part in parts if min(part[1].shape) > 0], judge)
+            matcher = BoundaryMatcher(truths, tolerance / max(piece.zoom), workers)
+            return Scene(piece, [part for part in parts if min(part[1].shape) > 0], matcher)
 
         self.scenes = workers.map("Choosing settings", make_scene, choose_pieces(examples, pixels))
         self._attractions: dict[tuple[object, ...], np.ndarray | None] = {}
@@ -87,7 +87,7 @@ class Holdout:
         def count(job: tuple[Scene, np.ndarray]) -> np.ndarray:
             scene, maps = job
             thinned = suppress_non_maxima(np.pad(maps[0], MARGIN, "symmetric"))
-            return scene.judge.counts(thinned, THRESHOLDS, self.workers.quiet(1))
+            return scene.matcher.counts(thinned, THRESHOLDS, self.workers.quiet(1))
 
         jobs = zip(self.scenes, self.maps(forest, votes), strict=True)
         counts = self.workers.map("Scoring on held-out annotation", count, jobs)

@@ -48,7 +48,7 @@ def calibrate_lines(forest: Forest, holdout: Holdout, maps: list[np.ndarray]) ->
     price = max(trials, key=lambda each: trials[each][0] + PRICE_LEAD * (each == END_PRICE))
 
     # False lines cost nothing where nobody has annotated, so a few strokes make a low threshold look best.
-    trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
+    trust = np.mean([ndimage.binary_erosion(scene.matcher.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = trust * threshold + (1 - trust) * max(threshold, forest.learnt.threshold)
     return forest.with_values(
         line_threshold=round(float(threshold), 3), line_end_price=price, line_score=float(trials[price][1])
@@ -65,7 +65,7 @@ class _Tracer:
 
     def __init__(self, forest: Forest, scene: Scene, maps: np.ndarray) -> None:
         edges = maps[0]
-        self.judge = scene.judge
+        self.matcher = scene.matcher
         self.shape = edges.shape
         self.zoom = line_maps.limit_zoom(scene.example.scale(forest.settings))
         whole = Window.whole(line_maps.scale_shape(edges.shape, self.zoom))
@@ -76,4 +76,4 @@ class _Tracer:
         """Return the true pixels found, the true pixels, the traced pixels that are right, and all that are traced."""
         links = self.network.links[select_links(self.network, threshold, price)]
         mask = draw_links((self.network.points[links] + 0.5) / self.zoom - 0.5, self.shape)
-        return self.judge.counts(mask, np.array([0.5]), holdout.workers.quiet(1))[0]
+        return self.matcher.counts(mask, np.array([0.5]), holdout.workers.quiet(1))[0]

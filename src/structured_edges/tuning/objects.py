@@ -32,7 +32,7 @@ LARGEST_SURVEY = 512
 LOWEST_SCORE = 0.1
 
 
-class _Lesson(NamedTuple):
+class _JudgedCandidates(NamedTuple):
     """The candidates of a held-out scene, against its annotation."""
 
     candidates: Candidates
@@ -77,9 +77,11 @@ def learn_objects(forest: Forest, holdout: Holdout, maps: list[np.ndarray], is_h
     if not is_held_out:
         return forest
 
-    lessons = workers.map(STAGE, lambda job: _make_lesson(job[0], *job[1], forest, inner), jobs)
-    scorers = workers.map(STAGE, lambda halves: _adapt(scorer, lessons, halves), [(True, False), (True,), (False,)])
-    scores = sum((_score(forest, *each, *scorers[1:]) for each in zip(examples, lessons, strict=True)), ObjectScores())
+    all_judged = workers.map(STAGE, lambda job: _judge_candidates(job[0], *job[1], forest, inner), jobs)
+    scorers = workers.map(STAGE, lambda halves: _adapt(scorer, all_judged, halves), [(True, False), (True,), (False,)])
+    scores = sum(
+        (_score(forest, *each, *scorers[1:]) for each in zip(examples, all_judged, strict=True)), ObjectScores()
+    )
     if forest.learnt.is_mosaic:
         # F1 is greatest if objects are kept whose chance is over half of it. Where all are doubtful, the usual least
         # score would melt a mosaic into a few large regions.
@@ -123,9 +125,9 @@ def _is_mosaic(forest: Forest, examples: list[Example], workers: Workers) -> boo
     return bool(np.average(np.asarray(tree.wanted), weights=tree.sizes) >= MOSAIC_COVER)
 
 
-def _make_lesson(
+def _judge_candidates(
     tree: MergeTree, example: Example, maps: Maps, spacing: Zoom, forest: Forest, workers: Workers
-) -> _Lesson:
+) -> _JudgedCandidates:
     truth = example.truth()
     assert forest.objects is not None
     candidates = Candidates.of(tree, maps, spacing, forest.objects.typical, forest.learnt.is_mosaic, workers)
@@ -134,25 +136,25 @@ def _make_lesson(
     sums = Sums.of(candidates.family.table[candidates.nodes])
     is_first_half = sums.x / sums.area < tree.basins.shape[1] / 2
     hidden = compute_hidden(load_bundled_scorer("objects"), candidates.features)
-    return _Lesson(candidates, hidden, overlaps, ious, is_known, is_first_half)
+    return _JudgedCandidates(candidates, hidden, overlaps, ious, is_known, is_first_half)
 
 
-def _adapt(scorer: Scorer, lessons: list[_Lesson], halves: tuple[bool, ...]) -> Scorer:
+def _adapt(scorer: Scorer, all_judged: list[_JudgedCandidates], halves: tuple[bool, ...]) -> Scorer:
     """Adapt a scorer to the candidates in these halves of the scenes."""
-    rows = [lesson.is_known & np.isin(lesson.is_first_half, halves) for lesson in lessons]
+    rows = [judged.is_known & np.isin(judged.is_first_half, halves) for judged in all_judged]
     parts = [
-        (lesson.hidden[own], lesson.ious[own], lesson.candidates.weights[own])
-        for lesson, own in zip(lessons, rows, strict=True)
+        (judged.hidden[own], judged.ious[own], judged.candidates.weights[own])
+        for judged, own in zip(all_judged, rows, strict=True)
     ]
     return adapt_scorer(scorer, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _score(forest: Forest, example: Example, lesson: _Lesson, first: Scorer, second: Scorer) -> ObjectScores:
+def _score(forest: Forest, example: Example, judged: _JudgedCandidates, first: Scorer, second: Scorer) -> ObjectScores:
     """Score a scene's objects. The scorers were adapted to its `first` and `second` half, and each judges the other."""
     learnt = forest.learnt
     chances = np.where(
-        lesson.is_first_half[:, None], compute_chances(second, lesson.hidden), compute_chances(first, lesson.hidden)
+        judged.is_first_half[:, None], compute_chances(second, judged.hidden), compute_chances(first, judged.hidden)
     )
-    tree = lesson.candidates.select(chances, learnt)
+    tree = judged.candidates.select(chances, learnt)
     numbers, _ = tree.cut(*learnt.fill_limits(example.zoom))
-    return score_overlaps(lesson.overlaps, joined=numbers)
+    return score_overlaps(judged.overlaps, joined=numbers)

@@ -54,16 +54,16 @@ def tune(
         return replace(stand_in, settings=settings, trees=forest.trees, leaves=forest.leaves)
 
     quick = preset == "quick"
-    areas = rules.object_areas(examples)
-    diameter = rules.typical_diameter(areas)
+    areas = rules.measure_areas(examples)
+    diameter = rules.measure_diameter(areas)
     examples = settle_background(examples, diameter, workers)
     folds = Folds(examples)
     tolerance = max(TOLERANCE, (diameter or 0) / 50)
-    scales = [settings.scale] if "scale" in fixed else rules.scales(diameter)
+    scales = [settings.scale] if "scale" in fixed else rules.list_scales(diameter)
     settings = settings.changed(scale=scales[0])
     if len(scales) > 1 and not quick and folds.enough(settings):
         holdout = Holdout(examples, folds, tolerance, TRIAL_PIXELS / scales[0] ** 2, workers)
-        settings = settings.changed(scale=_best_scale(examples, input_spec, settings, scales, folds, holdout, rng))
+        settings = settings.changed(scale=_choose_scale(examples, input_spec, settings, scales, folds, holdout, rng))
 
     sizes_free = not fixed & {"multiscale", "scale_weights"}
     if sizes_free and rules.survives_halving(diameter, settings.scale):
@@ -76,7 +76,7 @@ def tune(
         forest = grow_forest(examples, input_spec, settings, folds, rng, workers)
     else:
         forest = fit_forest(examples, input_spec, settings, rng, workers)
-    kind, channel = rules.boundary_look(examples, settings.scale)
+    kind, channel = rules.choose_boundary_look(examples, settings.scale)
     forest = forest.with_values(
         snap_to=kind,
         snap_channel=channel,
@@ -91,20 +91,20 @@ def tune(
     refiner = LeafRefiner(forest, examples, folds, rng, workers) if settings.refine else None
     joint = refiner is not None and not quick and folds.boundary * settings.scale > JOINT_BOUNDARY
     if refiner is not None:
-        forest = refiner.refined(forest, by_folds=True, share=0.25 if joint else 1)
+        forest = refiner.refine(forest, by_folds=True, share=0.25 if joint else 1)
     votes = holdout.votes(forest)
     if sizes_free and not quick and rules.sizes_vary(areas):
-        forest, votes = _best_sizes(forest, holdout, votes)
+        forest, votes = _choose_sizes(forest, holdout, votes)
     if not forest.leaves.has_segments:
-        forest = _best_sharpening(forest, holdout, votes, "sharpen" in fixed)
+        forest = _choose_sharpening(forest, holdout, votes, "sharpen" in fixed)
     forest = _keep_score(forest, holdout, votes, tolerance)
     maps = holdout.maps(forest, votes)
     forest = calibrate_lines(forest.with_values(whole_images=folds.whole_images), holdout, maps)
     forest = learn_objects(forest, holdout, maps, is_held_out=True)
-    return refiner.refined(forest, by_folds=False) if refiner and joint else forest
+    return refiner.refine(forest, by_folds=False) if refiner and joint else forest
 
 
-def _best_scale(
+def _choose_scale(
     examples: list[Example],
     input_spec: InputSpec,
     settings: Settings,
@@ -125,7 +125,7 @@ def _best_scale(
     return max(scales, key=score)
 
 
-def _best_sizes(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> tuple[Forest, list[np.ndarray]]:
+def _choose_sizes(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> tuple[Forest, list[np.ndarray]]:
     """Add double size if that is worth its time. Return the forest with its votes."""
     wanted = holdout.scores(forest.with_values(sharpen=0), votes).ods + DOUBLE_LEAD
     if wanted < 1:
@@ -135,7 +135,7 @@ def _best_sizes(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> tu
     return forest, votes
 
 
-def _best_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray], fixed: bool) -> Forest:
+def _choose_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray], fixed: bool) -> Forest:
     """Choose its strength and, unless that is `fixed`, whether it is on."""
     plain = holdout.scores(forest.with_values(sharpen=0), votes).ods
     sharp = {
@@ -152,7 +152,7 @@ def _keep_score(forest: Forest, holdout: Holdout, votes: list[np.ndarray], toler
     scores = holdout.scores(forest, votes)
     curve = np.array([(point.threshold, point.recall, point.precision) for point in scores.curve])
     # False edges cost nothing where nobody has annotated, so scattered objects make a low threshold look best.
-    trust = np.mean([ndimage.binary_erosion(scene.judge.scored, iterations=8).mean() for scene in holdout.scenes])
+    trust = np.mean([ndimage.binary_erosion(scene.matcher.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = round(float(trust * scores.threshold + (1 - trust) * max(scores.threshold, LIKELY)), 3)
     forest = forest.with_values(
         threshold=threshold, merge=threshold, selected_at=threshold, score=scores.ods, tolerance=tolerance

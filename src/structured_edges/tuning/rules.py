@@ -18,14 +18,14 @@ USUAL_BOUNDARY = 4000
 MOST_EFFORT = 3
 
 
-def _some(examples: list[Example]) -> list[Example]:
+def _pick_some(examples: list[Example]) -> list[Example]:
     return examples[:: -(-len(examples) // MOST_EXAMPLES)]
 
 
-def object_areas(examples: list[Example]) -> np.ndarray:
+def measure_areas(examples: list[Example]) -> np.ndarray:
     """Return the areas, in the forest's pixels, of the painted objects; of the whole ones if there are enough."""
     whole, every = [], []
-    for example in _some(examples):
+    for example in _pick_some(examples):
         truth = example.truths[0]
         areas = np.bincount(truth.regions[truth.known], minlength=truth.regions.max() + 1) * prod(example.zoom)
         cut = np.zeros(len(areas), bool)
@@ -35,7 +35,7 @@ def object_areas(examples: list[Example]) -> np.ndarray:
     return np.concatenate(whole if sum(map(len, whole)) >= 3 else every)
 
 
-def typical_diameter(areas: np.ndarray) -> float | None:
+def measure_diameter(areas: np.ndarray) -> float | None:
     """Return the median diameter, with each object counted by the length of its outline."""
     if not len(areas):
         return None
@@ -53,7 +53,7 @@ def survives_halving(diameter: float | None, scale: float) -> bool:
     return diameter is not None and diameter * scale >= 32
 
 
-def scales(diameter: float | None) -> list[float]:
+def list_scales(diameter: float | None) -> list[float]:
     """Return the working scale that suits objects of this size, and then those worth trying against it."""
     if diameter is None:
         return [1.0, 0.7, 0.5, 0.25]
@@ -71,14 +71,15 @@ def scale_effort(settings: Settings, boundary: int, fixed: set[str]) -> Settings
     return settings.changed(**{name: value for name, value in more.items() if name not in fixed})
 
 
-def boundary_look(examples: list[Example], scale: float) -> tuple[str, int]:
+def choose_boundary_look(examples: list[Example], scale: float) -> tuple[str, int]:
     """Return the kind of guide, and its channel, that peaks most clearly on the annotated boundaries."""
     sums: dict[tuple[str, int], np.ndarray] = {}
-    for example in _some(examples)[::2]:
+    for example in _pick_some(examples)[::2]:
         piece = max(example.pieces(int(256 / scale)), key=lambda piece: piece.truth().boundaries().sum(), default=None)
         if piece is None:
             continue
-        truth, zoom = piece.truth(), (piece.zoom[0] * scale, piece.zoom[1] * scale)
+        truth = piece.truth()
+        zoom = piece.zoom[0] * scale, piece.zoom[1] * scale
         corner = np.array([piece.window.top, piece.window.left])
         distance = distance_to(mark_outlines(truth.regions) & truth.known | truth.lines) * max(zoom)
         places = [np.argwhere(marks) for marks in (distance < 0.5, (distance > 1) & (distance < 3.1))]

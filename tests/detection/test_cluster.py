@@ -25,7 +25,9 @@ def cluster():
         yield cluster
 
 
-def test_a_killed_worker_changes_nothing(cluster, forest, tmp_path):
+@pytest.mark.parametrize("objects", [False, True])
+def test_a_killed_worker_changes_nothing(cluster, forest, tmp_path, objects):
+    options = {"objects": True, "tiled": True} if objects else {}
     zarr.create_array(tmp_path / "a.zarr", data=IMAGE, chunks=(700, 700))
     with Client(cluster) as client:
         victims = list(client.run(os.getpid).values())
@@ -34,9 +36,10 @@ def test_a_killed_worker_changes_nothing(cluster, forest, tmp_path):
             if len(victims) == 3 and 0 < done < total:
                 os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
-        report = se.process(tmp_path / "a.zarr", forest, tmp_path / "b.zarr", progress=kill_one)
+        report = se.process(tmp_path / "a.zarr", forest, tmp_path / "b.zarr", progress=kill_one, **options)
     assert (len(victims), report.failed) == (2, {})
-    np.testing.assert_allclose(se.read_image(tmp_path / "b.zarr").data, se.detect(IMAGE, forest), atol=1e-5)
+    wanted = se.segment(IMAGE, forest, tiled=True) if objects else se.detect(IMAGE, forest)
+    np.testing.assert_allclose(se.read_image(tmp_path / "b.zarr").data, wanted, atol=1e-5)
 
 
 def test_the_forest_is_one_node_of_the_graph(forest):

@@ -133,9 +133,9 @@ class Bench:
     def on_screen(self, pixel):
         """Return where a pixel of the current image is on the canvas."""
         world = to_world(self.viewer, self.workspace.bridge.sources.layer, pixel)
-        origin, down, right = (self.viewer.canvas_to_world(each) for each in ((0, 0), (1, 0), (0, 1)))
-        steps = np.column_stack([down - origin, right - origin])
-        y, x = np.linalg.lstsq(steps[-len(world) :], world - origin[-len(world) :], rcond=None)[0]
+        camera = self.viewer.scene.camera
+        shown = np.subtract(self.viewer.dims.displayed[-2:], self.viewer.dims.ndim)
+        y, x = (world[shown] - camera.center[-2:]) * camera.zoom + np.divide(self.viewer.canvas.size, 2)
         return QPoint(round(x), round(y))
 
     def drag(self, *pixels):

@@ -84,7 +84,7 @@ def test_fibres_and_spots_are_not_taken_for_blending():
     for number in range(20):
         labels[np.arange(50) + 5, np.arange(50) + 6 * number] = 1 + number
     labels[100:190:9, 10:190:9] = 100 + np.arange(200).reshape(10, 20)
-    assert se.evaluate(labels > 0, labels, unpainted="background").ods > 0
+    assert se.evaluate(labels, labels, unpainted="background", objects=True).objects.f1 == 1
 
 
 def test_black_stays_0_beside_a_transparent_corner():

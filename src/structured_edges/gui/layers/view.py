@@ -25,8 +25,11 @@ def find_view(viewer: Any, layer: Layer) -> Box:
     point = np.clip(np.rint(to_pixels(viewer, layer, viewer.dims.point)), 0, last).astype(int).tolist()
     plane = whole_box(shape[-2:])
     if viewer.dims.ndisplay == 2:
-        corners = product(*((0, length) for length in viewer.canvas.size))
-        pixels = [to_pixels(viewer, layer, viewer.canvas_to_world(corner)) for corner in corners]
+        camera = viewer.scene.camera
+        half = np.divide(viewer.canvas.size, 2 * camera.zoom)
+        corners = np.tile(np.array(viewer.dims.point, float), (4, 1))
+        corners[:, list(viewer.dims.displayed)] = camera.center[-2:] + half * list(product((-1, 1), repeat=2))
+        pixels = [to_pixels(viewer, layer, corner) for corner in corners]
         starts = np.clip(np.floor(np.min(pixels, axis=0)), 0, last).astype(int).tolist()
         ends = np.clip(np.ceil(np.max(pixels, axis=0)), 0, last).astype(int).tolist()
         plane = tuple(slice(start, end + 1) for start, end in zip(starts[-2:], ends[-2:], strict=True))

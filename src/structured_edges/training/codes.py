@@ -11,7 +11,7 @@ from ..forest.label_frames import label_bitmask, label_mask
 from ..runtime.compiling import kernel, u64
 from ..runtime.simd import SIDE, dilate, fill_patch, load_bitmask, load_patch, mask_positive, store_bitmask
 from ..settings import Settings
-from .augmentation import KNOWN, OBJECT, OUTLINE, SORTED
+from .augmentation import KNOWN, OBJECT, OBJECT_KNOWN, OUTLINE
 from .patch_store import PatchStore
 
 EVEN_PIXELS = np.tile(np.array([0x5555, 0], np.uint16), SIDE // 2)
@@ -58,7 +58,7 @@ def _encode_outlines(marks: list[np.ndarray], label_size: int, has_foreground: b
         # A quarter of the bits say instead whether their pixel lies in an object.
         quarter = EVEN_PIXELS & label
         bits = (bits & ~quarter) | (marks[OBJECT] & quarter)
-        valid = (valid & ~quarter) | (marks[SORTED] & quarter)
+        valid = (valid & ~quarter) | (marks[OBJECT_KNOWN] & quarter)
     return Codes(bits & valid, valid)
 
 

@@ -84,7 +84,7 @@ class AugmentedCrop:
             return self._warp(source, self.example.around, self.scale, rim, how, cv2.BORDER_REFLECT)
 
         regions = warp(truth.regions if truth.regions.itemsize < 4 else truth.regions.astype(np.int32))
-        known, background = (warp(marks.crop(np.uint8)).crop(bool) for marks in (truth.known, truth.background))
+        known, background = (warp(marks.view(np.uint8)).view(bool) for marks in (truth.known, truth.background))
         edge = mark_outlines(regions)
         objects = (regions > 0) & known
         # What lies just outside a painted object counts as background. Where it is an unpainted neighbour, that errs
@@ -102,7 +102,7 @@ class AugmentedCrop:
         if min(window.shape) <= 0:
             return np.zeros(self.shape, bool)
         ones = np.ones(window.shape, np.uint8)
-        return self._warp(ones, window, self.scale, 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT).crop(bool)
+        return self._warp(ones, window, self.scale, 0, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT).view(bool)
 
 
 def draw_crops(

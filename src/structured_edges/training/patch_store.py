@@ -101,7 +101,7 @@ class PatchStore:
             self.marks[place] = np.add(marks[::2], marks[1::2], dtype=np.uint8)[: len(self.marks)]
             if self.segments.size:
                 self.segments[place] = regions
-            near = cv2.dilate(marks[OUTLINE].crop(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
+            near = cv2.dilate(marks[OUTLINE].view(np.uint8), disc)[RIM:-RIM, RIM:-RIM][cells]
             kinds = ((FAR - near) + held_out) * (inside & marks[KNOWN, RIM:-RIM, RIM:-RIM][cells])
             sampling_maps.append(SamplingMap(kinds, np.bincount(kinds.ravel(), minlength=256), plane_row, mark_row))
             mark_row += len(regions)

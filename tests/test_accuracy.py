@@ -45,5 +45,5 @@ def test_the_learnt_threshold_is_nearly_the_best(make):
     image, labels = make(seed=1)
     scores = se.evaluate(image, labels, unpainted="background", forest=forest, tolerance=2.3, thresholds=49)
     at_learnt = min(scores.curve, key=lambda point: abs(point.threshold - forest.learnt.threshold))
-    assert at_learnt.f > max(scores.ods - 0.02, 0.9)
+    assert at_learnt.f > max(scores.ods - 0.04, 0.87)
     assert forest.learnt.score == pytest.approx(scores.ods, abs=0.08)

@@ -61,6 +61,12 @@ def list_tasks(data):
         z_step = 1 + number % 2
         arguments = [(make, size, z_step, 2 * number + turn) for turn in (0, 1)]
         yield "made-up", lambda arguments=arguments: [make_noisy(*each) for each in arguments], z_step, 24 // z_step
+    # The neurites' voxels are cubes, so turned blocks give further forests, which make other mistakes.
+    for number in range(12):
+        axes = np.roll(range(3), 1 + number % 2)
+        blocks = [neurites[(number + turn * (1 + number // 6)) % 3] for turn in (0, 1)]
+        blocks = [[each.transpose(axes) for each in block] for block in blocks]
+        yield "flyem_3d", lambda blocks=blocks: blocks, 1, (32, 32, 32, 1)[number % 4]
 
 
 def run_task(read, z_step, slice_step, path):
@@ -131,7 +137,7 @@ def fit(tasks, title):
             (features, targets, weights / weights.sum()) for features, targets, weights, _ in latest if len(targets)
         ]
         features, targets, weights = map(np.concatenate, zip(*lessons, strict=True))
-        scorer = fit_network(features, np.float32(targets[:, None]), weights, 1500, np.random.default_rng(0), (24, 8))
+        scorer = fit_network(features, np.float32(targets[:, None]), weights, 3000, np.random.default_rng(0), (24, 8))
     return scorer
 
 

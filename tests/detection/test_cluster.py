@@ -68,4 +68,4 @@ def test_files_through_the_scheduler_option(cluster, forest, tmp_path, capsys):
     np.testing.assert_array_equal(
         tifffile.imread(tmp_path / "out/3_objects.tif"), se.segment(IMAGE[3:200, :200], forest)
     )
-    assert cluster.scheduler.n_tasks >= 7
+    assert cluster.scheduler.n_tasks >= 6

@@ -10,7 +10,6 @@ from ..forest.maps import OUTPUTS
 from ..forest.model import Forest
 from ..image.arrays import Array, as_array, is_lazy
 from ..image.axes import NONE, ChannelAxis
-from ..image.blob_size import choose_zoom
 from ..image.image import Image
 from ..image.input_spec import match_channels
 from ..image.spacing import PixelSize, compute_zoom
@@ -38,6 +37,8 @@ def plan_detection(
     stack = match_channels(stack, forest.input_spec)
     zoom_z, zoom_y, zoom_x = compute_zoom(stack.pixel_size, forest.learnt.pixel_size)
     if forest.learnt.finds_size and forest.learnt.object_size:
+        from ..image.blob_size import choose_zoom  # OpenCV is slow to import
+
         factor = choose_zoom(stack, forest.input_spec, forest.learnt.object_size)
         zoom_z, zoom_y, zoom_x = (factor * zoom for zoom in (zoom_z, zoom_y, zoom_x))
     detector = Detector(forest, (zoom_y, zoom_x), settings.multiscale, settings.sharpen, bool(nms), foreground)

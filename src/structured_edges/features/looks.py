@@ -1,6 +1,5 @@
 """A few measures of what each pixel's surroundings look like, for comparing places without a forest."""
 
-import cv2
 import numpy as np
 
 LOOKS = 4
@@ -14,6 +13,8 @@ def measure_looks(image: np.ndarray) -> np.ndarray:
 
     `image` is normalised (channel, y, x).
     """
+    import cv2  # slow to import, and loading a forest does not need it
+
     looks = []
     for channel in np.nan_to_num(image):
         fine, coarse = (cv2.GaussianBlur(channel, (0, 0), sigma) for sigma in (1, 2.5))

@@ -29,6 +29,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+def is_cached(compiled: Any) -> bool:
+    """Say whether an up-to-date version of a kernel is on the disk."""
+    return hasattr(compiled._cache, "_cache_file") and bool(compiled._cache._cache_file._load_index())
+
+
 def helper(function: Callable[..., Any]) -> Any:
     """Compile `function` as a part of each kernel that calls it. It cannot be called from Python.
 

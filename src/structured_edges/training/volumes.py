@@ -29,9 +29,12 @@ LOADED_BYTES = 1 << 28
 HELD_PIXELS = 1 << 21
 """A plane up to this size is averaged once. Of a larger one, only the windows that are used are."""
 SLAB_PER_NOISE = 25.0
-WIDEST_SLAB = 2.5
+THINNEST_SLAB, WIDEST_SLAB = 1.2, 2.5
 SLAB_PER_DIAMETER = 0.1
-"""The slab, in pixels, is `SLAB_PER_NOISE` times the noise's share of the range, within these two limits."""
+"""The slab, in pixels, is `SLAB_PER_NOISE` times the noise's share of the range, within these limits.
+
+With less noise than the thinnest slab stands for, averaging costs more detail than it gains, and there is none.
+"""
 
 
 class AnnotatedVolume(NamedTuple):
@@ -175,4 +178,6 @@ def _choose_slab(volumes: list[AnnotatedVolume], spreads: list[Spread], input_sp
     noises = np.array([spread.noise[colours] for spread in spreads])
     noise = np.median(noises[ranges > 0] / ranges[ranges > 0]) if ranges.any() else 0
     thinnest = SLAB_PER_DIAMETER * (_measure_diameter(volumes) or 10)
+    if SLAB_PER_NOISE * noise < THINNEST_SLAB:
+        return 0.0
     return round(float(min(SLAB_PER_NOISE * noise, WIDEST_SLAB, thinnest)), 2)

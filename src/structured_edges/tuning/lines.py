@@ -10,13 +10,15 @@ from ..lines.drawing import draw_links
 from ..lines.network import Network
 from ..lines.ridges import find_tile_ridges
 from ..lines.selection import END_PRICE, select_links
-from .holdout import Holdout, Scene
+from .holdout import Holdout, Scene, make_detector
 
 THRESHOLDS = np.array([0.1, 0.14, 0.18, 0.22, 0.27, 0.32, 0.38, 0.45, 0.53, 0.62])
 OTHER_PRICES = (2.5, 9.0)
 PRICE_LEAD = 0.005
 """The gain in merit for which the usual price of a loose end is left."""
-LENGTH_WEIGHT = 0.15
+LOWEST_SHARE = 0.6
+"""The threshold of the whole forest is at least this share of that of its held-out trees."""
+LENGTH_WEIGHT = 0.3
 """The F-measure that is given up for each unit of error in the logarithm of the total length.
 
 Lines are traced to be measured. The F-measure is level near its top, and by itself would choose too little length.
@@ -47,6 +49,17 @@ def calibrate_lines(forest: Forest, holdout: Holdout, maps: list[np.ndarray]) ->
     trials = {price: score(threshold, price) for price in (END_PRICE, *OTHER_PRICES)}
     price = max(trials, key=lambda each: trials[each][0] + PRICE_LEAD * (each == END_PRICE))
 
+    # A few trees are noisier than all, and so give more length. Find where the whole forest gives the same.
+    def trace_whole(scene: Scene) -> _Tracer:
+        example = scene.example
+        return _Tracer(forest, scene, make_detector(forest, example).detect(example.source, example.window))
+
+    whole = holdout.workers.map("Choosing how lines are traced", trace_whole, holdout.scenes)
+    wanted = sum(tracer.measure_length(threshold, price) for tracer in tracers)
+    lengths = [sum(tracer.measure_length(each, price) for tracer in whole) for each in THRESHOLDS]
+    matching = np.interp(-wanted, -np.minimum.accumulate(lengths), THRESHOLDS)
+    threshold = float(np.clip(matching, LOWEST_SHARE * threshold, threshold))
+
     # False lines cost nothing where nobody has annotated, so a few strokes make a low threshold look best.
     trust = np.mean([ndimage.binary_erosion(scene.matcher.scored, iterations=8).mean() for scene in holdout.scenes])
     threshold = trust * threshold + (1 - trust) * max(threshold, forest.learnt.threshold)
@@ -71,6 +84,10 @@ class _Tracer:
         whole = Window.whole(line_maps.scale_shape(edges.shape, self.zoom))
         working = line_maps.read_resized(lambda part: edges[part.slices], edges.shape, self.zoom, whole)
         self.network = Network.from_tiles([find_tile_ridges(working, whole, whole, whole.shape)], whole.shape)
+
+    def measure_length(self, threshold: float, price: float) -> int:
+        """Return the number of links that are traced, also where nothing is annotated."""
+        return len(self.network.links[select_links(self.network, threshold, price)])
 
     def count(self, threshold: float, price: float, holdout: Holdout) -> np.ndarray:
         """Return the true pixels found, the true pixels, the traced pixels that are right, and all that are traced."""

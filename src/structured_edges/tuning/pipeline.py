@@ -99,9 +99,10 @@ def tune(
         forest = _choose_sharpening(forest, holdout, votes, "sharpen" in fixed)
     forest = _keep_score(forest, holdout, votes, tolerance)
     maps = holdout.maps(forest, votes)
-    forest = calibrate_lines(forest.with_values(whole_images=folds.whole_images), holdout, maps)
-    forest = learn_objects(forest, holdout, maps, is_held_out=True)
-    return refiner.refine(forest, by_folds=False) if refiner and joint else forest
+    forest = learn_objects(forest.with_values(whole_images=folds.whole_images), holdout, maps, is_held_out=True)
+    if refiner is not None and joint:
+        forest = refiner.refine(forest, by_folds=False)
+    return calibrate_lines(forest, holdout, maps)
 
 
 def _choose_scale(

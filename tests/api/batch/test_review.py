@@ -180,7 +180,7 @@ def test_an_outdated_forest_is_said_before_the_work(project):
 
 def test_resizing_is_reported(forest):
     report = se.process("in", forest.with_values(pixel_size=0.4), "out")
-    assert [("no pixel size" in note, "0.4 µm" in note, "0.5 µm" in note) for note in report.notes] == [
+    assert [("no pixel size" in note, "0.4 µm" in note, "0.5 µm" in note) for note in report.notes if "µm" in note] == [
         (True, True, False),
         (False, True, True),
     ]

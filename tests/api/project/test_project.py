@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from scenes import same
+from scenes import object_f1, same
 
 import structured_edges as se
 from structured_edges import synthetic
@@ -64,7 +64,25 @@ def test_files_of_format_1_keep_opening():
     for forest, wanted in zip(
         (project.forest, se.load(RELEASED / "1.forest")), np.load(RELEASED / "1.npy"), strict=True
     ):
-        assert np.abs(se.detect(entry.image, forest, sharpen=2) - wanted).mean() < 3e-3
+        # Brightness is measured in another way than when these edges were saved.
+        assert np.abs(se.detect(entry.image, forest, sharpen=2) - wanted).mean() < 0.008
+        labels, confidence = se.find_objects(entry.image, forest)
+        assert labels.max() > 3
+        assert np.isnan(confidence).all()
+
+
+def test_files_of_format_2_keep_opening():
+    project = se.Project.load(RELEASED / "2.project")
+    (entry,) = project.entries
+    assert (entry.image.channel_names, entry.channels, entry.labels.max()) == (("DAPI", "actin"), (0,), 10)
+    assert not project.is_outdated()
+    with np.load(RELEASED / "2.npz") as wanted:
+        for forest in (project.forest, se.load(RELEASED / "2.forest")):
+            labels, confidence = se.find_objects(entry.image, forest)
+            assert np.abs(se.detect(entry.image, forest) - wanted["edges"]).mean() < 1e-3
+            assert object_f1(labels, wanted["labels"]) == 1
+            assert confidence[1:] == pytest.approx(wanted["confidence"][1:], abs=0.05)
+            assert se.novelty(entry.image, forest) < 1.5
 
 
 def test_an_image_keeps_its_axes_names_and_chosen_channels():

@@ -40,8 +40,7 @@ def test_selection_beats_every_plain_cut(cell_forest):
 
 
 def test_wrong_objects_have_less_confidence(cell_forest):
-    noisy = CELLS + np.random.default_rng(0).normal(0, 60, CELLS.shape)
-    labels, confidence = se.find_objects(noisy, cell_forest)
+    labels, confidence = se.find_objects(CELLS, cell_forest, merge=0.03)
     is_right = np.array([object_f1(labels == k, CELL_LABELS) > 0 for k in range(1, labels.max() + 1)])
     assert np.isnan(confidence[0])
     assert confidence[1:][is_right].mean() > confidence[1:][~is_right].mean() + 0.15

@@ -127,8 +127,9 @@ def process(
     >>> import structured_edges as se
     >>> from structured_edges import synthetic
     >>> se.write_image("a.tif", synthetic.nuclei((96, 96))[0])
-    >>> print(se.process("a.tif", "nuclei", "results", objects=True, table=True))
-    1 written, 0 done already, 0 failed
+    >>> report = se.process("a.tif", "nuclei", "results", objects=True, table=True)
+    >>> [path.name for path in report.written]
+    ['a_objects.tif']
     """
     if format not in EXTENSIONS:
         raise InputError(f"format must be one of {', '.join(map(repr, EXTENSIONS))}, not {format!r}.")

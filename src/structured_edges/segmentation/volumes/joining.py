@@ -22,9 +22,9 @@ from ..merging import order_merges
 from ..selection.scorer import apply_layer, compute_hidden, load_bundled_scorer
 from ..watershed import Flooding, find_basins
 from .evidence import Guide, describe_borders, order_by_size
-from .graph import RegionGraph
+from .graph import FOREGROUND, VOLUME, RegionGraph
 
-FLOODING = Flooding(level_ground=0.02, sigma=1.0, least_foreground=0.5)
+FLOODING = Flooding(level_ground=0.02, sigma=0.6, least_foreground=0.2)
 NO_EDGE = 0.15
 """Borders weaker than this share of the forest's threshold are merged without asking the network."""
 LEVELS = np.array(
@@ -60,7 +60,8 @@ def build_volume_tree(
 
     regions = label_graph(len(sizes), merges[odds < 0])
     speck = np.pi / 6 * (SPECK * (learnt.object_size or 0)) ** 3 / np.prod(zoom)
-    wanted = (np.bincount(regions, sizes) > speck)[regions]
+    is_foreground = np.bincount(regions, graph.regions[:, FOREGROUND] - graph.regions[:, VOLUME] / 2) > 0
+    wanted = ((np.bincount(regions, sizes) > speck) & is_foreground)[regions]
     levels = expit(odds / 2 + logit(np.clip(learnt.selected_at, 0.02, 0.98)))
     borders = graph.borders.take(np.flatnonzero(graph.borders.pairs[:, 0] > 0))
     borders = borders.take(np.argsort(borders.strengths, kind="stable"))

@@ -34,6 +34,8 @@ UNLIKE_SHARE = 0.65
 """Grains that each have their own grey reach a little less than this by chance."""
 FEWEST_OBJECTS = 3
 """Fewer than this do not show how much objects differ among themselves."""
+LEAST_BACKGROUND = 0.01
+"""Full labels that leave less than this share unpainted are a mosaic with a few gaps, and show no background."""
 PARTS = 4
 MOST_EXAMPLES = 12
 
@@ -56,6 +58,9 @@ def settle_background(examples: list[Example], diameter: float | None, workers: 
     truths = [example.truths[0] for example in examples]
     has_strokes = any(truth.background.any() for truth in truths)
     has_lines = any(truth.lines.any() for truth in truths)
+    if has_strokes and all(example.unpainted == "background" for example in examples):
+        share = sum(truth.background.sum() for truth in truths) / sum(truth.known.sum() for truth in truths)
+        return examples if share >= LEAST_BACKGROUND else list(map(_drop_background, examples))
     is_open = all(example.unpainted == "unlabelled" and len(example.truths) == 1 for example in examples)
     if diameter is None or not is_open or (has_strokes and not has_lines):
         return examples
@@ -69,8 +74,7 @@ def settle_background(examples: list[Example], diameter: float | None, workers: 
         differ = sum(map(np.sum, unlike)) > UNLIKE_SHARE * sum(view.others.sum() for view in views)
 
     if has_strokes and not differ:
-        nowhere = [np.broadcast_to(False, truth.background.shape) for truth in truths]
-        return [_change_truth(example, background=none) for example, none in zip(examples, nowhere, strict=True)]
+        return list(map(_drop_background, examples))
     if differ and not has_strokes:
         marked = {id(old): _add_background(view, own) for old, view, own in zip(chosen, views, unlike, strict=True)}
         return [marked.get(id(example), example) for example in examples]
@@ -128,11 +132,14 @@ def _add_background(view: _View, unlike: np.ndarray) -> Example:
     # The rim of such an area may be that of an object which nobody has painted.
     inner = cv2.erode((unlike | ~view.others).view(np.uint8), np.ones((3, 3), np.uint8)) & view.others
     example = view.example
-    known = example.truths[0].known
-    background = np.zeros(known.shape, bool)
+    (truth,) = example.truths
+    background = np.zeros(truth.known.shape, bool)
     background[example.window.within(example.around)] = _resize(inner, example.window.shape)
-    return _change_truth(example, known=known | background, background=background & ~known)
+    return replace(
+        example, truths=[replace(truth, known=truth.known | background, background=background & ~truth.known)]
+    )
 
 
-def _change_truth(example: Example, **changes: np.ndarray) -> Example:
-    return replace(example, truths=[replace(example.truths[0], **changes)])
+def _drop_background(example: Example) -> Example:
+    nowhere = np.broadcast_to(False, example.around.shape)
+    return replace(example, truths=[replace(truth, background=nowhere) for truth in example.truths])

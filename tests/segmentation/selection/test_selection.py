@@ -65,6 +65,13 @@ def test_a_mosaic_has_no_holes(paint):
     assert object_f1(objects, truth) > 0.85
 
 
+def test_a_few_unpainted_pixels_in_a_mosaic_are_no_background(tissue):
+    image, labels = tissue
+    labels = labels.copy()
+    labels[40:44, 50:54] = labels[100:103, 20:26] = 0
+    assert not se.train(image, labels, unpainted="background", background_label=0, **SMALL).has_foreground
+
+
 @pytest.mark.parametrize("count", [1, 6])
 def test_cells_that_are_scribbled_in_stay_cells(count):
     image, labels = synthetic.tissue((300, 300))

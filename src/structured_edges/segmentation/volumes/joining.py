@@ -24,7 +24,7 @@ from ..watershed import Flooding, find_basins
 from .evidence import Guide, describe_borders, order_by_size
 from .graph import FOREGROUND, VOLUME, RegionGraph
 
-FLOODING = Flooding(level_ground=0.02, sigma=0.6, least_foreground=0.2)
+FLOODING = Flooding(level_ground=0.02, sigma=0.65, least_foreground=0.4)
 NO_EDGE = 0.15
 """Borders weaker than this share of the forest's threshold are merged without asking the network."""
 LEVELS = np.array(

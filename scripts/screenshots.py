@@ -48,16 +48,18 @@ if __name__ == "__main__":
         driver.run(lambda title=title: driver.step(title))
         shoot(driver, title.lower())
 
-    cells = list(viewer.layers)
-    driver.run(lambda: viewer.open_sample(PLUGIN, "fibres"))
-    driver.session.state.remove_image(driver.session.state.images[0])
-    driver.run(
-        lambda: [viewer.layers.remove(layer) for layer in cells if layer in viewer.layers and "True" in layer.name]
-    )
+    driver.session.close(keep_unsaved=False)
+    viewer.close()
+
+    driver = Driver()
+    viewer = driver.viewer
+    viewer.open_sample(PLUGIN, "fibres")
+    driver.run(driver.open)
+    viewer.window.resize(1366, 768)
     mask = synthetic.fibres((512, 512))[1]
     driver.paint(skeletonize(mask > 0) & (np.arange(512) < 200), "boundary")
     driver.paint(scribble(mask), "background")
-    driver.run(train.buttons.train.click)
+    driver.run(driver.step("Train").buttons.train.click)
     driver.run(lambda: driver.step("Lines"))
     viewer.layers["Annotation"].visible = False
     shoot(driver, "lines")

@@ -22,7 +22,7 @@ from .training import growing
 
 ROWS, COLUMNS = np.indices((64, 64)) // 12
 LABELS = (ROWS * 8 + COLUMNS) * ((ROWS + COLUMNS) % 2)
-IMAGE = np.float32(LABELS > 0)
+IMAGE = (LABELS > 0).astype(np.float32)
 
 
 def warm(progress: Progress | None = None) -> None:

@@ -91,7 +91,7 @@ class Bench:
         while holder := holder.parent():
             if isinstance(holder, QCollapsible) and not holder.isExpanded():
                 holder.expand(animate=False)
-                self.qtbot.wait(5)
+                self.qtbot.waitUntil(lambda: button.width() > 16 and button.height() > 10)
         self.qtbot.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
         if wait:
             self.settle()

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..image.arrays import Array
 from ..image.components import label_components
 from .ground_truth import distance_to, mark_outlines
+from .label_images import as_integer_labels
 from .meaning import Meaning
 from .surround import SPECK
 from .survey import WHITE, Sample, Survey, survey_labels
@@ -201,3 +202,11 @@ def _zero_is_lines(samples: list[Sample]) -> bool:
             region_radius = np.percentile(distance_to(mark_outlines(sample.labels))[painted], 90)
             blank += int(np.sum(distance_to(painted)[unpainted] > max(region_radius, WIDEST_LINE / 2)))
     return zeros <= area / 2 and blank <= MOST_BLANK * area
+
+
+def settle_painting(labels: Array, meaning: Meaning, complete: Array | None) -> Array:
+    """Return one image's labels as training reads them, so that they can be put into a result."""
+    labels = as_integer_labels(labels)
+    if meaning.unpainted != "unlabelled" and complete is None:
+        (labels,) = settle_labels([labels], [meaning], [None])
+    return labels

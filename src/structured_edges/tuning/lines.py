@@ -61,7 +61,9 @@ def calibrate_lines(forest: Forest, holdout: Holdout, maps: list[np.ndarray]) ->
     threshold = float(np.clip(matching, LOWEST_SHARE * threshold, threshold))
 
     # False lines cost nothing where nobody has annotated, so a few strokes make a low threshold look best.
-    trust = np.mean([ndimage.binary_erosion(scene.matcher.scored, iterations=8).mean() for scene in holdout.scenes])
+    trust = np.mean(
+        [ndimage.binary_erosion(scene.matcher.scored, iterations=8, border_value=1).mean() for scene in holdout.scenes]
+    )
     threshold = trust * threshold + (1 - trust) * max(threshold, forest.learnt.threshold)
     return forest.with_values(
         line_threshold=round(float(threshold), 3), line_end_price=price, line_score=float(trials[price][1])

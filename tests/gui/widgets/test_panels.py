@@ -51,6 +51,14 @@ def test_buttons_stay_where_they_are(bench):
     assert [button.mapTo(bench.panel, QPoint()).y() for button in buttons] == places
 
 
+def test_another_step_puts_the_brush_away(bench):
+    annotate(bench, values=[3])
+    before = bench.painting.copy()
+    bench.panel.go_to(bench.panel.steps[1])
+    bench.drag((20, 20), (30, 30))
+    np.testing.assert_array_equal(bench.painting, before)
+
+
 def test_the_wheel_changes_no_control_that_lacks_the_focus(bench):
     bench.add(NUCLEI)
     bench.workspace.canvas.setFocus()

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...annotation.entries import Entry
-from ...annotation.label_images import as_integer_labels
 from ...annotation.meaning import Meaning
-from ...annotation.settling import settle_labels
+from ...annotation.settling import settle_painting
 from ...errors import InputError
 from ...image.arrays import Array
 from ...image.stack import Stack
@@ -32,9 +31,7 @@ class Correction(NamedTuple):
     @classmethod
     def of(cls, entry: Entry) -> "Correction":
         """Return the correction of an arranged entry, with its labels read as training reads them."""
-        labels = as_integer_labels(entry.labels)
-        if entry.meaning.unpainted != "unlabelled" and entry.complete is None:
-            (labels,) = settle_labels([labels], [entry.meaning], [None])
+        labels = settle_painting(entry.labels, entry.meaning, entry.complete)
         fingerprint: list[str] | None
         if entry.image is not None:
             fingerprint = compute_fingerprint(entry.stack().data)

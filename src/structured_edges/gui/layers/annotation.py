@@ -57,11 +57,13 @@ class AnnotationLayer:
         self._image: TrainingImage | None = None
         self._window: Box = ()
         self._strokes: list[Box] = []
+        self._has_brush = False
         self.state.painted.connect(self._painted)
         self.state.current_changed.connect(self._image_changed)
         self.state.view_changed.connect(self._follow_view)
         sources.moved.connect(self._place)
         session.tools.taken.connect(self._take_brush)
+        session.tools.changed.connect(self._drop_brush)
 
     # From napari to the session
 
@@ -163,6 +165,13 @@ class AnnotationLayer:
             self._load()
         elif shared := overlap_box(box, self._window):
             patch_labels(self.viewer, self.layer, relative_box(shared, self._window), image.annotation.read(shared))
+
+    def _drop_brush(self) -> None:
+        """Leave no brush in the user's hand once ours is put away, as by going to another step."""
+        tool = self.session.tools.current
+        if tool is None and self._has_brush and self.layer is not None:
+            self.layer.mode = "pan_zoom"
+        self._has_brush = tool is not None and tool.action is None
 
     def _take_brush(self) -> None:
         tools = self.session.tools

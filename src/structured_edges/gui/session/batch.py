@@ -65,6 +65,7 @@ class Batch:
         self.kind = OBJECT_LABELS
         """What that batch made."""
         self.page: Path | None = None
+        self._channels: tuple[int | str, ...] | None = None
 
     def _options(self, order: Order) -> dict[str, Any]:
         options = self._edges.detection_options()
@@ -87,6 +88,11 @@ class Batch:
         current = self.state.current
         if current is not None and current.has_typed_pixel_size:
             options["pixel_size"] = current.image.pixel_size or "none"
+        channels = order.channels
+        if channels is None and current is not None and current.channels and not self.state.forest_is_own:
+            # A forest from elsewhere does not know which channels the user has ticked for it.
+            names = current.image.channel_names
+            channels = tuple(names[number] if names else number for number in current.channels)
         painted = [Snapshot.of(image) for image in self.state.training_set] if order.kind != EDGE_MAPS else []
 
         def work(progress: Progress) -> "Report":
@@ -98,12 +104,13 @@ class Batch:
                 corrections=[snapshot.entry() for snapshot in painted] or None,
                 format=order.format,
                 film=order.film,
-                channels=order.channels,
+                channels=channels,
                 progress=progress,
                 **options,
             )
 
         def done(report: "Report") -> None:
+            self._channels = channels
             self._show(order.kind, report.reviewed, report.page)
             lines = [line for line in str(report).splitlines() if not line.startswith("Review: ")]
             if "pixel_size" in options:
@@ -122,4 +129,4 @@ class Batch:
         """Open an image of the review with its result, to be painted on or corrected."""
         entry = self.reviewed[position]
         {EDGE_MAPS: self._edges, OBJECT_LABELS: self._objects, LINE_MASKS: self._tracing}[self.kind].follow()
-        self._files.open_images([str(entry.source)], entry.series)
+        self._files.open_images([str(entry.source)], entry.series, self._channels)

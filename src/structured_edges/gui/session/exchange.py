@@ -9,6 +9,7 @@ import numpy as np
 
 import structured_edges as se
 
+from ...annotation.settling import settle_painting
 from ...errors import InputError
 from ...image.arrays import Array, blank_labels
 from ...image.image import Image
@@ -130,7 +131,8 @@ class Exchange:
                 meaning = annotation.meaning(unpainted)
 
                 def work(_: Progress) -> Content:
-                    return Content(make_paintable(annotation.labels), meaning, complete=annotation.complete)
+                    labels = settle_painting(annotation.labels, meaning, annotation.complete)
+                    return Content(make_paintable(labels), meaning, complete=annotation.complete)
 
                 runner.start("import", "Reading labels", work, done, compiled=False)
 

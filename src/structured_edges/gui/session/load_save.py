@@ -13,6 +13,7 @@ from ...annotation.entries import UnusedLabels
 from ...errors import InputError
 from ...files.names import image_name
 from ...image.image import Image
+from ...image.stack import Channels, as_stack
 from ...runtime.workers import Progress
 from .edges import Edges
 from .entries import Snapshot, restore_entry
@@ -78,8 +79,11 @@ class LoadSave:
 
     # Images
 
-    def open_images(self, paths: Sequence[str], series: int | None = None) -> None:
-        """Add the images of some files, and show the first, or this `series`. Those that are open stay as they are."""
+    def open_images(self, paths: Sequence[str], series: int | None = None, channels: Channels = None) -> None:
+        """Add the images of some files, and show the first, or this `series`. Those that are open stay as they are.
+
+        With `channels`, those are ticked in the image that is shown.
+        """
 
         def work(_: Progress) -> tuple[list[TrainingImage], list[str]]:
             images, failures = [], []
@@ -99,6 +103,9 @@ class LoadSave:
                     self.state.add_image(image)
             if images:
                 self.state.choose_image(next((image for image in images if image.series == series), images[0]))
+                if channels is not None:
+                    chosen = as_stack(self.state.require_image().image, channels=channels).chosen_channels
+                    self.state.choose_channels(chosen)
                 self.state.feature(self.state.featured)
             if failures:
                 raise InputError("\n".join(failures))

@@ -188,7 +188,10 @@ class State:
         image = self.require_image()
         if not channels:
             raise InputError("At least one channel must be ticked.")
-        image.channels = None if len(channels) == image.channel_count else channels
+        ticked = None if len(channels) == image.channel_count else channels
+        if ticked == image.channels:
+            return
+        image.channels = ticked
         alike = [
             other
             for other in self.images

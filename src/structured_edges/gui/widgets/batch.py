@@ -52,7 +52,7 @@ class BatchStep(Step):
         )
         self.open_page = self.button("Show overlays", "Open the page of overlays in a browser.", self._open_page)
         self.review = TableView("The most doubtful images come first. Click one to open it, and correct it.")
-        self.review.row_chosen.connect(lambda position: workspace.act(lambda: batch.open_entry(position)))
+        self.review.row_chosen.connect(self._open_entry)
         self.fill(
             form(
                 ("Images", self._with_dialog(self.source, "Choose the folder of images")),
@@ -106,6 +106,10 @@ class BatchStep(Step):
         )
         if not self.state.outdated or dialogs.confirm(self, OUTDATED):
             self.batch.run(order)
+
+    def _open_entry(self, position: int) -> None:
+        self.workspace.act(lambda: self.batch.open_entry(position))
+        self.workspace.canvas.setFocus()  # so that the keys of the tools work at once
 
     def _open_page(self) -> None:
         if self.batch.page is None:

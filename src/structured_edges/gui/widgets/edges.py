@@ -55,7 +55,11 @@ class EdgesStep(Step):
             "Also look at the image at other sizes. Slower, and often more accurate.",
             edges.set_multiscale,
         )
-        self.sharpen = self.check("Sharpen", "Pull the edges onto the image's own fine detail.", edges.set_sharpen)
+        self.sharpen = self.check(
+            "Sharpen",
+            "Pull the edges onto the image's own fine detail. The forest for photographs gains nothing by it.",
+            edges.set_sharpen,
+        )
         self.thin = self.check(
             "Thin", "Thin the edges to lines one pixel wide (non-maximum suppression).", edges.set_thin
         )

@@ -38,7 +38,7 @@ class MeasureStep(Step):
             "Leave out the objects that the edge of the image cuts off.",
             lambda on: measuring.set_filters(exclude_border=on),
         )
-        self.measurements = Measurements("object", "label", "Counts in each frame")
+        self.measurements = Measurements("object", "label", "Each frame")
         self.select = self.tool_button(measuring.select_tool)
         exchange = self.session.exchange
         self.export = self.menu_button(

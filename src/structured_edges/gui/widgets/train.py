@@ -142,7 +142,7 @@ class TrainStep(Step):
         if annotation.is_painted and annotation.meaning != NEW_MEANING:
             return "Press Train."
         if annotation.is_painted:
-            return "Press N for each new object, and G to scribble on any background. After a few, Train."
+            return "Paint a few objects (N) and any background (G). Then Train."
         if self.session.tools.current is not None:
             return self.session.tools.current.tip
         if state.forest is not None:

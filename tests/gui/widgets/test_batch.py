@@ -36,7 +36,7 @@ def test_process_review_correct_and_process_again(bench, tmp_path):
     bench.click(middle_of(objects.data, np.bincount(objects.data.ravel())[1:].argmax() + 1))
     assert not same_objects(objects.data, tifffile.imread(worst.result))
     bench.press(step.run)
-    assert "1 written, 1 done already" in bench.message
+    assert "1 image: What you painted is in the result." in bench.message
     assert same_objects(objects.data, tifffile.imread(worst.result))
 
 

@@ -88,6 +88,21 @@ def test_training_reads_little_of_a_lazy_image():
     assert ods(forest, IMAGE, LABELS) > 0.85
 
 
+def test_training_reads_only_the_written_chunks_of_a_slides_labels():
+    read = set()
+
+    class Watched(zarr.storage.MemoryStore):
+        async def get(self, key, *arguments, **options):
+            read.add(key)
+            return await super().get(key, *arguments, **options)
+
+    image = da.map_blocks(lambda: IMAGE[:256, :256], chunks=((256,) * 128,) * 2, meta=IMAGE[:0, :0])
+    labels = zarr.create_array(Watched(), shape=image.shape, dtype="i4", chunks=(1024, 1024))
+    labels[2560:2816, 5120:5376] = LABELS[:256, :256]
+    se.train(image, labels, unpainted="unlabelled", **SMALL)
+    assert 0 < len(read) < 32 * 32 / 20
+
+
 def test_lazy_training_equals_in_memory(nuclei, forest):
     assert same(se.train(*(da.from_array(each, 50) for each in nuclei), unpainted="background", **SMALL), forest)
 

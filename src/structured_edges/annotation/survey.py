@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..image.arrays import Array
-from ..image.windows import Window
+from ..image.arrays import DENSE_PIXELS, Array
+from ..image.sparse import list_stored_chunks
+from ..image.windows import Window, overlap_box
 from .label_images import as_integer_labels, refuse_pictures
 from .meaning import Meaning
 from .surround import find_surround, is_two_classes, measure_convexity
@@ -100,6 +101,13 @@ def _take_samples(labels: Array, mask: Array | None) -> tuple[list[Sample], int]
     *leading, height, width = labels.shape
     windows = list(Window.whole((height, width)).split(ceil(height / SAMPLE_SIDE), ceil(width / SAMPLE_SIDE)))
     places = list(product(np.ndindex(*leading), windows))
+    if labels.size > DENSE_PIXELS and 0 < len(stored := list_stored_chunks(labels)) < len(windows):
+        # All else is 0, and need not be read.
+        places = [
+            (index, window)
+            for index, window in places
+            if any(overlap_box(box, (*(slice(i, i + 1) for i in index), *window.slices)) for box in stored)
+        ]
     samples: list[Sample] = []
     fill = 0
     evenly_spread = [(2 * part + 1) * len(places) // (2 * SAMPLES) for part in range(SAMPLES)]

@@ -12,6 +12,7 @@ Array = Any
 """A numpy, dask or zarr array."""
 Index = tuple[int, ...]
 """The position of one slice in a stack: one number for each axis before y and x."""
+CHUNK_BYTES = 1 << 23
 DENSE_PIXELS = 1 << 26
 """Blank labels of more pixels than this are stored in chunks."""
 
@@ -35,7 +36,10 @@ def as_array(array: Array, noun: str) -> Array:
     if is_lazy(array):
         import dask.array
 
-        array = dask.array.asarray(array)
+        if not isinstance(array, dask.array.Array):
+            # A small window costs a whole chunk, so dask's usual 128 MB would be too many.
+            chunks = dask.array.core.normalize_chunks("auto", array.shape, CHUNK_BYTES, array.dtype, array.chunks)
+            array = dask.array.from_array(array, chunks)
     elif isinstance(array, np.ma.MaskedArray) and noun == "image":
         array = np.ma.filled(array.astype(np.float64), np.nan)
     else:

@@ -33,6 +33,12 @@ def find_filled_boxes(array: Array, workers: Workers) -> list[Box]:
     return [box for boxes in found for box in boxes]
 
 
+def list_stored_chunks(array: Array) -> list[Box]:
+    """Return the chunks that were ever written, if an array only wraps a zarr array. Of any other, return none."""
+    source = _find_zarr(array)
+    return [] if source is None else _list_stored(source)
+
+
 def store_if_sparse(array: Array, workers: Workers) -> Array:
     """Copy a large dask array of mostly 0 into chunks in memory, so that no later search computes it again."""
     if not is_lazy(array) or array.size <= DENSE_PIXELS or _find_zarr(array) is not None:

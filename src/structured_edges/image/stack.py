@@ -68,11 +68,11 @@ class Stack:
             letters = labels.axes
             labels = as_array(labels.data, noun)
             if UNKNOWN not in letters and set(letters) - {"C"} == set(self.axes):
-                return labels.transpose([letters.index(letter) for letter in AXIS_ORDER if letter in letters])
+                return _transpose(labels, [letters.index(letter) for letter in AXIS_ORDER if letter in letters])
         labels = as_array(labels, noun)
         if labels.ndim < len(self.order):
             return labels  # the caller reports that the shapes differ
-        return labels.transpose([*self.order, *range(len(self.order), labels.ndim)])
+        return _transpose(labels, [*self.order, *range(len(self.order), labels.ndim)])
 
     def restore(self, result: Array) -> Array:
         """Put the axes of a result back into the order of the user's image."""
@@ -127,6 +127,11 @@ class Stack:
             f"The image has {describe_channels(self.channels, self.channel_names)}, counted from 0, "
             f"so no channel {item!r}: choose others, or give the channel axis."
         )
+
+
+def _transpose(labels: Array, axes: list[int]) -> Array:
+    """Leave labels that are in order as they are. Of a zarr array, only the chunks that were written are then read."""
+    return labels if axes == sorted(axes) else labels.transpose(axes)
 
 
 def describe_channels(count: int, names: Sequence[str]) -> str:

@@ -1,6 +1,8 @@
 """`novelty`."""
 
-from ..detection.novelty import WINDOWS, measure_novelty, sample_textures
+from math import prod
+
+from ..detection.novelty import WINDOWS, count_windows, measure_novelty, sample_textures
 from ..detection.pipeline import open_slice
 from ..image.arrays import Array
 from ..image.axes import ChannelAxis
@@ -62,4 +64,5 @@ def novelty(
     indices = list(stack.indices())
     chosen = dict.fromkeys(indices[(2 * n + 1) * len(indices) // (2 * MOST_SLICES)] for n in range(MOST_SLICES))
     sources = [(open_slice(detection, stack, index), (zoom_y, zoom_x)) for index in chosen]
-    return measure_novelty(sample_textures(sources), forest.textures)
+    windows = count_windows(len(sources) * prod(stack.shape[-2:]) * zoom_y * zoom_x)
+    return measure_novelty(sample_textures(sources, windows), forest.textures)

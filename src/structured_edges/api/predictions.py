@@ -1,6 +1,7 @@
 """What `evaluate` scores: edge maps, label images, or what a forest finds in images."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..image.stack import Stack, as_stack
 from ..runtime.workers import Workers
 from ..segmentation.segmenter import Segmenter
 from .detection import plan_detection
+from .segmentation import plan_linking
 
 
 class Prediction(NamedTuple):
@@ -39,10 +41,17 @@ def predict_with_forest(image: Image | Array, forest: Forest, objects: bool, **o
     """Return what a forest finds. The `options` are those of `detect`."""
     detection, stack = plan_detection(image, forest, foreground=objects and forest.has_foreground, **options)
     segmenter = Segmenter(detection, stack, stack.box)
+    linker = plan_linking(segmenter)
 
     def predict(index: Index, workers: Workers) -> Prediction:
-        maps = segmenter.detect((*(slice(i, i + 1) for i in index), *stack.box[len(index) :]), workers)
-        found = segmenter.label_maps(maps, workers) if objects else None
+        box = (*(slice(i, i + 1) for i in index), *stack.box[len(index) :])
+        maps = segmenter.detect(box, workers)
+        found = None
+        if objects and linker is not None:
+            own = replace(linker, box=box)
+            found = own.label(own.build_part, None, None, workers).labels.reshape(maps.boundary.shape)
+        elif objects:
+            found = segmenter.label_maps(maps, workers)
         return Prediction(thin_edges(maps.boundary, workers), found)
 
     return Predictions(stack, predict)

@@ -1,6 +1,7 @@
 """`segment`, `find_objects` and `build_hierarchy`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -37,12 +38,19 @@ def plan_segmentation(
     if link and not volume:
         raise InputError("link joins the objects of slices into 3D ones, so it needs volume=True.")
     detection, stack = plan_detection(image, forest, foreground=forest.has_foreground, volume=volume, **options)
+    segmenter = Segmenter(detection, stack, stack.box_of(region))
+    return plan_linking(segmenter, link) or segmenter
+
+
+def plan_linking(segmenter: Segmenter, link: bool | None = None) -> Segmenter | None:
+    """Return what links the objects of a volume's slices, or None if they are not to be linked."""
+    detection = segmenter.detection
     if not isinstance(detection, VolumeDetection):
-        return Segmenter(detection, stack, stack.box_of(region))
-    z_step = detection.zoom[0]
-    if link or (link is None and z_step >= THICK_SECTIONS * detection.zoom[2]):
-        return Segmenter(detection.slice_by_slice(), stack, stack.box_of(region), link_step=z_step)
-    return Segmenter(detection, stack, stack.box_of(region))
+        return None
+    z_step, _, x_step = detection.zoom
+    if link or (link is None and z_step >= THICK_SECTIONS * x_step):
+        return replace(segmenter, detection=detection.slice_by_slice(), link_step=z_step)
+    return None
 
 
 def segment(

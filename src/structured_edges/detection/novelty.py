@@ -13,17 +13,18 @@ CELL = 16
 """The side of a square, in working pixels."""
 WINDOW = 6 * CELL
 WINDOWS = 24
-"""So many windows of squares are read, spread over all slices."""
+"""At most so many windows of squares are read, spread over all slices."""
+FEWEST_WINDOWS = 4
 MOST_SAMPLES = 384
 STRANGEST_SHARE = 0.25
 """An image is judged by this share of its squares, so that empty background does not hide what its objects are like."""
 
 
-def sample_textures(sources: list[tuple[SliceReader, Zoom]]) -> np.ndarray:
+def sample_textures(sources: list[tuple[SliceReader, Zoom]], windows: int = WINDOWS) -> np.ndarray:
     """Return (window, square, measure) from some slices, each with its enlargement to working pixels."""
-    windows = []
-    for number in range(WINDOWS):
-        source, zoom = sources[number * len(sources) // WINDOWS]
+    measured = []
+    for number in range(windows):
+        source, zoom = sources[number * len(sources) // windows]
         room = np.maximum(np.subtract(Window.whole(source.shape).scaled(zoom).shape, WINDOW), 0)
         # Steps by the powers of the plastic number cover a plane evenly.
         top, left = (room * ((0.5 + number * np.array([0.754878, 0.569840])) % 1)).astype(int).tolist()
@@ -33,8 +34,13 @@ def sample_textures(sources: list[tuple[SliceReader, Zoom]]) -> np.ndarray:
         squares = (
             looks.reshape(count, CELL // 2, count, CELL // 2, -1).swapaxes(1, 2).reshape(count**2, -1, looks.shape[-1])
         )
-        windows.append(np.hstack([squares.mean(axis=1), squares.std(axis=1)]))
-    return np.array(windows)
+        measured.append(np.hstack([squares.mean(axis=1), squares.std(axis=1)]))
+    return np.array(measured)
+
+
+def count_windows(pixels: float) -> int:
+    """Return how many windows to read of so many working pixels. A small image would only show the same again."""
+    return int(np.clip(pixels / (2 * WINDOW**2), FEWEST_WINDOWS, WINDOWS))
 
 
 def learn_textures(windows: np.ndarray) -> np.ndarray:

@@ -40,6 +40,8 @@ def test_thick_sections_are_linked_also_across_an_empty_slice(forest):
     np.testing.assert_array_equal(objects, se.segment(image, forest, link=True, **options))
     assert object_f1(without_scraps(objects), without_scraps(labels)) > 0.85
     assert len(np.intersect1d(objects[6], objects[8])) > 3
+    scores = se.evaluate(image, objects, unpainted="background", forest=forest, thresholds=1, **options)
+    assert scores.objects.f1 == 1
     with pytest.raises(se.InputError, match="volume"):
         se.segment(image, forest, link=True)
 

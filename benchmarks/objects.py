@@ -12,6 +12,7 @@ from scipy import ndimage
 from scipy.stats import mannwhitneyu, spearmanr
 
 import structured_edges as se
+from structured_edges.api.novelty import raise_doubt
 from structured_edges.evaluation.objects import count_overlaps, score_overlaps
 
 SETS = ("axon_sem", "bbbc039", "dsb2018_histology", "ecoli_phase", "gravel", "superalloy", "usiigaci_phase")
@@ -55,21 +56,22 @@ def measure(name):
             found, confidence = se.find_objects(version, forest)
             scores, is_right = compare(found, tidy(truth))
             doubt = 1 - confidence[1:].mean() if len(is_right) else 1
-            per_image.append((1 - scores.f1, doubt, se.novelty(version, forest)))
+            novelty = se.novelty(version, forest)
+            per_image.append((1 - scores.f1, doubt, novelty, raise_doubt(doubt, novelty)))
             if version is image:
                 clean.append(scores)
                 objects += zip(confidence[1:], is_right, strict=True)
 
     confidence, is_right = map(np.array, zip(*objects, strict=True))
     area = mannwhitneyu(confidence[is_right], confidence[~is_right]).statistic / is_right.sum() / (~is_right).sum()
-    errors, doubts, novelties = np.transpose(per_image)
+    errors, *measures = np.transpose(per_image)
     held_out = forest.learnt.object_scores
     f1 = sum(clean[1:], clean[0]).f1
-    return f1, held_out.f1 if held_out else np.nan, area, spearmanr(errors, doubts)[0], spearmanr(errors, novelties)[0]
+    return f1, held_out.f1 if held_out else np.nan, area, *(spearmanr(errors, each)[0] for each in measures)
 
 
 if __name__ == "__main__":
-    row("Set", "F1", "Held-out F1", "Confidence: area under ROC", "Doubt: rank correlation", "Novelty: the same")
+    row("Set", "F1", "Held-out F1", "Confidence: area under ROC", "Rank correlation: confidence", "novelty", "both")
     results = []
     for name in sorted(SETS + MOSAICS):
         results.append(measure(name))

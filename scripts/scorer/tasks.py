@@ -9,6 +9,8 @@ import numpy as np
 from scenes import draw_style, make_scene
 from scipy import ndimage
 
+import structured_edges as se
+from structured_edges.evaluation.objects import count_overlaps
 from structured_edges.image.components import label_components
 
 LICENSED_SETS = {
@@ -28,8 +30,13 @@ MOSAICS = ("flyem_3d", "isbi2012", "made-up mosaics", "metal_grains")
 SCORED_PIXELS = 1_000_000
 AMOUNTS = (12, "all", 12, 40, 12, 6, "all", 12)
 """The objects that are painted, task by task."""
-SCATTERED_SHARE = 0.25
-"""A set has this share of further tasks, in which the objects lie anywhere and there are no background strokes."""
+KINDS = {"plain": 1, "scattered": 0.25, "corrected": 0.35}
+"""How many tasks of each kind a set has, for each of its plain ones.
+
+In a scattered task, the painted objects lie anywhere and there are no background strokes. In a corrected one, the errors
+of a first forest are painted too.
+"""
+CORRECTIONS = 30
 
 
 class Task(NamedTuple):
@@ -87,19 +94,42 @@ def paint(labels, count, together, with_strokes, rng):
     return painted
 
 
+def correct(arguments, pairs, rng):
+    """Return the arguments with corrections on these images, of which the first is painted already."""
+    forest = se.train(**arguments, preset="quick", threads=1)
+    painted = [arguments["labels"][0], *(np.zeros_like(labels) for _, labels in pairs[1:])]
+    errors = []
+    for (image, truth), own in zip(pairs, painted, strict=True):
+        found = se.segment(image, forest, channel_axis=arguments["channel_axis"], threads=1)
+        shared = count_overlaps(found, truth, np.ones(truth.shape, bool)).toarray()[:, 1:]
+        is_matched = (3 * shared > shared.sum(axis=0) + shared.sum(axis=1)[:, None])[1:].any(axis=0)
+        missed = np.flatnonzero(~is_matched & (shared.sum(axis=0) >= 20))
+        errors += [(own, np.flatnonzero(truth == label), label + 1) for label in missed[missed > 0]]
+        clear = found * (ndimage.distance_transform_edt(truth == 0) > 2)
+        false = np.flatnonzero(2 * np.bincount(clear.ravel(), minlength=len(shared)) > shared.sum(axis=1))
+        errors += [(own, np.flatnonzero(clear == label), 1) for label in false[false > 0]]
+    # Large errors are likelier to be seen.
+    order = np.argsort([rng.exponential() / np.sqrt(len(pixels)) for _, pixels, _ in errors])
+    for own, pixels, value in (errors[number] for number in order[:CORRECTIONS]):
+        own.flat[pixels] = value
+    kept = [number for number, own in enumerate(painted) if own.any()]
+    return arguments | {"images": [pairs[i][0] for i in kept], "labels": [painted[i] for i in kept]}
+
+
 def list_tasks():
     """Return the arguments of `make_task` for all tasks."""
     return [
-        (name, number, is_scattered)
+        (name, number, kind)
         for name, count in (LICENSED_SETS | MADE_UP_SETS).items()
-        for is_scattered in (False, True)
-        for number in range(round(count * SCATTERED_SHARE) if is_scattered else count)
+        for kind, share in KINDS.items()
+        for number in range(round(count * share))
     ]
 
 
-def make_task(data, name, number, is_scattered):
+def make_task(data, name, number, kind):
     """Return one of the tasks of a set."""
-    rng = np.random.default_rng([number + 100 * is_scattered, *name.encode()])
+    rng = np.random.default_rng([number + 100 * list(KINDS).index(kind), *name.encode()])
+    is_scattered = kind == "scattered"
     is_mosaic = name in MOSAICS
     if name in MADE_UP_SETS:
         style = draw_style(is_mosaic, rng)
@@ -111,7 +141,7 @@ def make_task(data, name, number, is_scattered):
         pairs = [resize(pair, zoom * (1.5 if name == "flyem_3d" else 1)) for pair in pairs]
         pairs = [(image, tidy(labels, is_mosaic)) for image, labels in pairs]
 
-    amount = 12 if is_scattered else AMOUNTS[number % len(AMOUNTS)]
+    amount = AMOUNTS[number % len(AMOUNTS)] if kind == "plain" else 12
     if len(pairs) == 1:
         # One image is a task by itself, so its halves stand in for two.
         halves = zip(*(np.array_split(each, 2, axis=number % 2) for each in pairs[0]), strict=True)
@@ -124,5 +154,8 @@ def make_task(data, name, number, is_scattered):
     else:
         painted = paint(labels[0], amount, 0 if is_scattered else 12, not is_mosaic and not is_scattered, rng)
         arguments |= {"labels": [painted], "unpainted": "unlabelled", "background_label": 1}
+    if kind == "corrected":
+        trained = min(3, len(pairs) - 1)
+        arguments = correct(arguments, pairs[:trained], rng)
     rest = pairs[trained:]
     return Task(arguments, rest[: max(1, round(SCORED_PIXELS / rest[0][1].size))])

@@ -47,7 +47,7 @@ class Lesson(NamedTuple):
 
 def run_task(data, cache, task):
     """Keep a task's forest, and its maps of the scored images with their true objects."""
-    path = cache / "{}-{}-{:d}.npz".format(*task)
+    path = cache / "{}-{}-{}.npz".format(*task)
     if not path.exists():
         arguments, scored = make_task(data, *task)
         forest = se.train(**arguments, threads=1)

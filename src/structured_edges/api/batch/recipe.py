@@ -16,7 +16,7 @@ from ...forest.model import Forest
 from ...image.image import Image
 from ...image.stack import as_stack
 from ...runtime.workers import Workers
-from ..novelty import SUSPECT, novelty
+from ..novelty import SUSPECT, novelty, raise_doubt
 from ..reading import Reading
 from .corrections import Correction, find_correction
 from .jobs import Job
@@ -117,8 +117,7 @@ class Recipe:
         if value is None:
             return
         outcome.summary["novelty"] = round(value, 2)
-        familiarity = min(1, SUSPECT / max(value, 1e-6))
-        outcome.doubt = 1 - familiarity * (1 - (outcome.doubt or 0))
+        outcome.doubt = raise_doubt(outcome.doubt or 0, value)
         if value > SUSPECT:
             outcome.notes.append(UNFAMILIAR)
 

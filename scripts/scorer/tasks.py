@@ -33,8 +33,8 @@ AMOUNTS = (12, "all", 12, 40, 12, 6, "all", 12)
 KINDS = {"plain": 1, "scattered": 0.25, "corrected": 0.35}
 """How many tasks of each kind a set has, for each of its plain ones.
 
-In a scattered task, the painted objects lie anywhere and there are no background strokes. In a corrected one, the errors
-of a first forest are painted too.
+In a scattered task, the painted objects lie anywhere and there are no background strokes. In a corrected one, the
+errors of a first forest are painted too.
 """
 CORRECTIONS = 30
 

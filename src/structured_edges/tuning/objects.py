@@ -19,16 +19,12 @@ from ..segmentation.selection.overlaps import match_nodes
 from ..segmentation.selection.scorer import adapt_scorer, compute_chances, compute_hidden, load_bundled_scorer
 from ..segmentation.selection.sums import Sums, sum_regions
 from ..training.examples import Example
-from .holdout import Holdout, make_detector
+from .holdout import Holdout
+from .mosaics import is_mosaic
 
 STAGE = "Learning what the objects are like"
 FEWEST_WHOLE = 3
 """Objects that the image's border cuts are measured only if there are fewer whole ones than this."""
-MOSAIC_COVER = 0.6
-"""Objects are a mosaic if those that the scorer accepts cover this share of the surroundings of the painted ones."""
-SURROUNDINGS = 2.5
-"""How many typical diameters round the painted objects are looked at for that."""
-LARGEST_SURVEY = 512
 LOWEST_SCORE = 0.1
 
 
@@ -73,7 +69,7 @@ def learn_objects(forest: Forest, holdout: Holdout, maps: list[np.ndarray], is_h
     # Where there is background, the threshold suits edges against that. Those between objects are fainter.
     merge = round(max(forest.learnt.threshold / (1 + forest.has_foreground), 0.1), 2)
     forest = replace(forest, objects=ObjectModel(typical, scorer)).with_values(merge=merge, selected_at=merge)
-    forest = forest.with_values(is_mosaic=_is_mosaic(forest, examples, workers))
+    forest = forest.with_values(is_mosaic=is_mosaic(forest, examples, workers))
     if not is_held_out:
         return forest
 
@@ -82,11 +78,12 @@ def learn_objects(forest: Forest, holdout: Holdout, maps: list[np.ndarray], is_h
     scores = sum(
         (_score(forest, *each, *scorers[1:]) for each in zip(examples, all_judged, strict=True)), ObjectScores()
     )
+    forest = replace(forest, objects=ObjectModel(typical, scorers[0])).with_values(object_counts=astuple(scores))
     if forest.learnt.is_mosaic:
         # F1 is greatest if objects are kept whose chance is over half of it. Where all are doubtful, the usual least
         # score would melt a mosaic into a few large regions.
         forest = forest.with_values(least_score=float(np.clip(scores.f1 / 2, LOWEST_SCORE, forest.learnt.least_score)))
-    return replace(forest, objects=ObjectModel(typical, scorers[0])).with_values(object_counts=astuple(scores))
+    return forest
 
 
 def _describe_painted(
@@ -102,27 +99,6 @@ def _describe_painted(
     sums = Sums.of(sum_regions(regions, count + 1, maps, workers)[1:count])
     is_object = sums.area > 4
     return describe(sums, spacing)[:, is_object], sums.frame[is_object] == 0
-
-
-def _is_mosaic(forest: Forest, examples: list[Example], workers: Workers) -> bool:
-    """Say whether every pixel belongs to an object. If the annotation does not tell, look at what lies round it."""
-    if forest.has_foreground:
-        return False
-    if any(example.unpainted != "unlabelled" for example in examples):
-        return True
-    assert forest.objects is not None
-    typical, scorer = forest.objects
-    example = examples[0]
-    spacing = example.scale(forest.settings)
-    margin = SURROUNDINGS * forest.learnt.diameter / max(example.zoom)
-    window = example.window.grown(int(margin)).clipped(example.source.shape)
-    side = int(LARGEST_SURVEY / max(spacing))
-    window = max(window.tiles(side, side), key=lambda tile: min(tile.meeting(example.window).shape))
-
-    maps = Maps(*make_detector(forest, example).detect(example.source, window))
-    candidates = Candidates.of(MergeTree.of(maps, spacing, FLOODING, workers), maps, spacing, typical, False, workers)
-    tree = candidates.select(compute_chances(scorer, compute_hidden(scorer, candidates.features)), forest.learnt)
-    return bool(np.average(np.asarray(tree.wanted), weights=tree.sizes) >= MOSAIC_COVER)
 
 
 def _judge_candidates(

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import ome_zarr_models.v05
 import pytest
 import zarr
 from ome_zarr.io import parse_url
@@ -93,6 +94,15 @@ def test_objects_open_as_labels_elsewhere(nuclei, forest):
     node = next(Reader(parse_url("objects.ome.zarr"))())
     assert node.load(Label) is not None
     np.testing.assert_array_equal(node.data[0], se.segment(nuclei[0], forest))
+
+
+def test_what_is_written_follows_the_specification():
+    image = se.Image(np.ones((2, 2, 3, 600, 40), np.float32), "TCZYX", {"Y": 2, "X": 2}, channel_names=("a", "b"))
+    se.write_image("a.zarr", image)
+    validated = ome_zarr_models.v05.Image.from_zarr(zarr.open_group("a.zarr", mode="r"))
+    (pyramid,) = validated.ome_attributes.multiscales
+    assert [axis.type for axis in pyramid.axes] == ["time", "channel", "space", "space", "space"]
+    assert [level.path for level in pyramid.datasets] == ["0", "1"]
 
 
 def test_an_image_is_not_marked_as_labels(nuclei):

@@ -57,7 +57,7 @@ def test_painting_is_offered_after_a_crash_and_needs_no_qt():
     assert (image.name, image.image.pixel_size, session.state.painting_is_unsaved) == ("cells", (2, 2), True)
     session.close(keep_unsaved=True)
     abandoned = recovery.find_abandoned()
-    assert abandoned.read()[0].annotation.highest == 4
+    assert abandoned.read()[0].annotation.content.labels.max() == 4
     abandoned.delete()
     assert not list(recovery.recovery_root().iterdir())
 

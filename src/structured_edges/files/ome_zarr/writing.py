@@ -1,6 +1,7 @@
-"""Writing OME-Zarr 0.5, with a pyramid in y and x. ngff-zarr writes the metadata."""
+"""Writing OME-Zarr 0.5, with a pyramid in y and x."""
 
 from pathlib import Path
+from typing import Any
 
 import dask.array
 import numpy as np
@@ -12,6 +13,7 @@ from ...image.image import UNKNOWN, Image
 from ...image.scheduling import store_array
 from ...runtime.workers import Workers
 
+VERSION = "0.5"
 CHUNK = 1024
 SMALLEST_LEVEL = 512
 AXIS_ORDER = "TCZYX"
@@ -48,18 +50,23 @@ def write(partial: Path, _path: Path, image: Image, labels: bool, stamp: str, wo
     while max(shapes[-1][-2:]) > SMALLEST_LEVEL and min(shapes[-1][-2:]) > 1:
         shapes.append((*data.shape[:-2], shapes[-1][-2] // 2, shapes[-1][-1] // 2))
     chunks = (*[1] * (data.ndim - 2), *data.chunksize[-2:])
-    _write_metadata(partial, image, axes, shapes, chunks)
 
-    group = zarr.open_group(partial, mode="r+")
+    group = zarr.create_group(partial, zarr_format=3)
+    names = list(axes.lower())
+    for level, shape in enumerate(shapes):
+        level_chunks = tuple(map(min, chunks, shape))
+        group.create_array(str(level), shape=shape, dtype=data.dtype, chunks=level_chunks, dimension_names=names)
     store_array(data, group["0"], workers, "Writing")
     for level in range(1, len(shapes)):
         # The finer level is read back, so that a lazy image is computed only once.
         finer = dask.array.from_zarr(group[str(level - 1)], chunks=(*chunks[:-2], 2 * chunks[-2], 2 * chunks[-1]))
         store_array(_halve(finer), group[str(level)], workers, "Making the pyramid")
 
-    ome = dict(group.attrs["ome"])
+    ome: dict[str, Any] = {"version": VERSION, "multiscales": [_describe_pyramid(image, axes, len(shapes))]}
+    if image.channel_names:
+        ome["omero"] = _describe_channels(image)
     if labels:
-        ome["image-label"] = {"version": "0.5"}
+        ome["image-label"] = {"version": VERSION}
     group.attrs.update({"ome": ome, STAMP: stamp, STORED_BYTES: _count_stored_bytes(partial)})
 
 
@@ -79,46 +86,29 @@ def _halve_block(block: np.ndarray) -> np.ndarray:
     return (pairs[..., ::2] + pairs[..., 1::2]) / 4
 
 
-def _write_metadata(
-    path: Path, image: Image, axes: str, shapes: list[tuple[int, ...]], chunks: tuple[int, ...]
-) -> None:
-    import ngff_zarr  # slow to import, and reading does not need it
-    from ngff_zarr.v04.zarr_metadata import (
-        Axis,
-        Dataset,
-        Metadata,
-        Omero,
-        OmeroChannel,
-        OmeroWindow,
-        Scale,
-        Translation,
-    )
-
-    names = list(axes.lower())
-    steps = np.array([(image.bare_steps | image.steps).get(axis, 1.0) for axis in axes])
-    origin = np.array([image.origin.get(axis, 0.0) for axis in axes])
-    levels = []
-    datasets = []
-    for level, shape in enumerate(shapes):
-        scale = (steps * [2**level if axis in "YX" else 1 for axis in axes]).tolist()
-        shift = (origin + (scale - steps) / 2).tolist()
-        placeholder = dask.array.empty(shape, dtype=image.data.dtype, chunks=chunks)
-        levels.append(
-            ngff_zarr.NgffImage(
-                placeholder, names, dict(zip(names, scale, strict=True)), dict(zip(names, shift, strict=True))
-            )
-        )
-        datasets.append(Dataset(str(level), [Scale(scale), Translation(shift)]))
-
+def _describe_pyramid(image: Image, axes: str, levels: int) -> dict[str, Any]:
+    """Return an entry of "multiscales": the axes, and where the pixels of each level lie."""
     declared = []
     for axis in axes:
         kind, unit = {"T": ("time", "second"), "C": ("channel", None)}.get(axis, ("space", "micrometer"))
-        declared.append(Axis(axis.lower(), kind, unit if axis in image.steps else None))
-    top = 1 if image.data.dtype.kind in "fb" else np.iinfo(image.data.dtype).max
-    channels = [OmeroChannel("FFFFFF", OmeroWindow(0, top, 0, top), name) for name in image.channel_names]
-    metadata = Metadata(declared, datasets, None, Omero(channels) if channels else None)
-    multiscales = ngff_zarr.NgffMultiscales(levels, metadata)
-    ngff_zarr.to_ome_zarr(path, multiscales, version="0.5", metadata_only=True, consolidate_metadata=False)
+        declared.append({"name": axis.lower(), "type": kind} | ({"unit": unit} if axis in image.steps else {}))
+
+    steps = np.array([(image.bare_steps | image.steps).get(axis, 1.0) for axis in axes], float)
+    origin = np.array([image.origin.get(axis, 0.0) for axis in axes])
+    datasets = []
+    for level in range(levels):
+        scale = steps * [2**level if axis in "YX" else 1 for axis in axes]
+        shift = origin + (scale - steps) / 2
+        placement = [{"type": "scale", "scale": scale.tolist()}, {"type": "translation", "translation": shift.tolist()}]
+        datasets.append({"path": str(level), "coordinateTransformations": placement})
+    return {"name": "image", "axes": declared, "datasets": datasets}
+
+
+def _describe_channels(image: Image) -> dict[str, Any]:
+    """Return the "omero" block, which is where OME-Zarr keeps the names of channels."""
+    top = 1 if image.data.dtype.kind in "fb" else int(np.iinfo(image.data.dtype).max)
+    window = {"min": 0, "max": top, "start": 0, "end": top}
+    return {"channels": [{"label": name, "color": "FFFFFF", "window": window} for name in image.channel_names]}
 
 
 def _count_stored_bytes(path: Path) -> int:

@@ -211,3 +211,10 @@ def test_spots_of_one_pixel_are_no_jpeg(rng):
     spots = np.zeros(160 * 160, np.uint8)
     spots[rng.choice(len(spots), 250, replace=False)] = np.arange(1, 251)
     np.testing.assert_array_equal(*settle(spots.reshape(160, 160)), spots.reshape(160, 160))
+
+
+def test_a_cell_that_fills_some_slices_of_a_mosaic_stays_an_object():
+    cell = MOSAIC.max() + 1
+    volume = np.stack([np.where(np.hypot(Y - 50, X - 50) < radius, cell, MOSAIC) for radius in (130, 125, 60)])
+    (settled,) = settle(volume)
+    np.testing.assert_array_equal(settled, volume)

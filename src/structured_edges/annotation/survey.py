@@ -14,7 +14,7 @@ from ..image.sparse import list_stored_chunks
 from ..image.windows import Window, overlap_box
 from .label_images import as_integer_labels, refuse_pictures
 from .meaning import Meaning
-from .surround import find_surround, is_two_classes, measure_convexity
+from .surround import CLEAR_CONVEXITY, find_surround, is_two_classes, measure_convexity
 
 SAMPLE_SIDE = 2048
 SAMPLES = 3
@@ -84,6 +84,7 @@ def survey_labels(labels: Array, meaning: Meaning, mask: Array | None) -> Survey
         return Survey()
     samples, fill = _take_samples(labels, mask)
     found = [find_surround(*sample) for sample in samples]
+    found = [0 if _is_an_object(value, samples) else value for value in found]
     votes = Counter(value for value in found if value != 0 and value != meaning.boundary_label)
     if len(votes) == len(found) > 1:
         raise InputError(
@@ -94,6 +95,13 @@ def survey_labels(labels: Array, meaning: Meaning, mask: Array | None) -> Survey
     surround = next((value for value, count in votes.items() if 2 * count >= len(found) or value in WHITE), 0)
     surrounded = [sample for sample, value in zip(samples, found, strict=True) if surround and value == surround]
     return Survey(samples, surround, surrounded, fill)
+
+
+def _is_an_object(value: int, samples: list[Sample]) -> bool:
+    """Say whether a value bulges into its neighbours anywhere, as a large cell does and a background does not."""
+    if value == 0 or value in WHITE:
+        return False
+    return any(measure_convexity(each.labels == value, each.inside) > CLEAR_CONVEXITY for each in samples)
 
 
 def _take_samples(labels: Array, mask: Array | None) -> tuple[list[Sample], int]:

@@ -12,7 +12,6 @@ from scipy import ndimage
 from scipy.stats import mannwhitneyu, spearmanr
 
 import structured_edges as se
-from structured_edges.api.novelty import raise_doubt
 from structured_edges.evaluation.objects import count_overlaps, score_overlaps
 
 SETS = ("axon_sem", "bbbc039", "dsb2018_histology", "ecoli_phase", "gravel", "superalloy", "usiigaci_phase")
@@ -56,8 +55,7 @@ def measure(name):
             found, confidence = se.find_objects(version, forest)
             scores, is_right = compare(found, tidy(truth))
             doubt = 1 - confidence[1:].mean() if len(is_right) else 1
-            novelty = se.novelty(version, forest)
-            per_image.append((1 - scores.f1, doubt, novelty, raise_doubt(doubt, novelty)))
+            per_image.append((1 - scores.f1, doubt, se.novelty(version, forest)))
             if version is image:
                 clean.append(scores)
                 objects += zip(confidence[1:], is_right, strict=True)
@@ -71,7 +69,7 @@ def measure(name):
 
 
 if __name__ == "__main__":
-    row("Set", "F1", "Held-out F1", "Confidence: area under ROC", "Rank correlation: confidence", "novelty", "both")
+    row("Set", "F1", "Held-out F1", "Confidence: area under ROC", "Rank correlation: confidence", "novelty")
     results = []
     for name in sorted(SETS + MOSAICS):
         results.append(measure(name))

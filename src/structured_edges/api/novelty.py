@@ -66,8 +66,3 @@ def novelty(
     sources = [(open_slice(detection, stack, index), (zoom_y, zoom_x)) for index in chosen]
     windows = count_windows(len(sources) * prod(stack.shape[-2:]) * zoom_y * zoom_x)
     return measure_novelty(sample_textures(sources, windows), forest.textures)
-
-
-def raise_doubt(doubt: float, image_novelty: float) -> float:
-    """Return the share of a result that is expected to be wrong, with more for an image that is suspect."""
-    return 1 - (1 - doubt) * SUSPECT / max(image_novelty, SUSPECT)

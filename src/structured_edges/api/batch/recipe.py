@@ -16,7 +16,7 @@ from ...forest.model import Forest
 from ...image.image import Image
 from ...image.stack import as_stack
 from ...runtime.workers import Workers
-from ..novelty import SUSPECT, novelty, raise_doubt
+from ..novelty import SUSPECT, novelty
 from ..reading import Reading
 from .corrections import Correction, find_correction
 from .jobs import Job
@@ -112,12 +112,14 @@ class Recipe:
         }
 
     def _judge_novelty(self, request: Request, outcome: Outcome) -> None:
-        """Say so if an image is unlike the training images, and raise the doubt in its result."""
+        """Say so if an image is unlike the training images. That is the doubt in a result that has no other."""
         value = novelty(request.image, self.forest, channels=request.channels)
         if value is None:
             return
         outcome.summary["novelty"] = round(value, 2)
-        outcome.doubt = raise_doubt(outcome.doubt or 0, value)
+        if outcome.doubt is None:
+            # Confidence ranks bad results better alone than when it is mixed with novelty.
+            outcome.doubt = 1 - SUSPECT / max(value, SUSPECT)
         if value > SUSPECT:
             outcome.notes.append(UNFAMILIAR)
 

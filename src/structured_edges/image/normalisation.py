@@ -119,9 +119,11 @@ def _mask_padding(sample: Sample, spread: Spread) -> bool:
             if not len(rest):
                 continue
             start, stop = compute_quantiles(rest, (PADDING_RIM, 1 - PADDING_RIM))
+            if start <= PADDING_GAP * (stop - start):
+                continue
             inside = distances >= start - (stop - start) * PADDING_GAP / 2
             noise = compute_quantiles(grain[inside], (0.25,))[0] / 0.637
-            if start > PADDING_GAP * (stop - start) and stop - start > 0.6 * ONLY_NOISE * noise > 0:
+            if stop - start > 0.6 * ONLY_NOISE * noise > 0:
                 values[~inside & (distances == 0).any(axis=-1, keepdims=True)] = np.nan
                 found = True
     return found

@@ -28,6 +28,7 @@ plugins:
         python:
           paths: [src]
           options:
+            force_inspection: true  # The fields of Settings enter its docstring on import.
             docstring_style: numpy
             docstring_section_style: list
             members_order: alphabetical

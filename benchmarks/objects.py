@@ -62,10 +62,10 @@ def measure(name):
 
     confidence, is_right = map(np.array, zip(*objects, strict=True))
     area = mannwhitneyu(confidence[is_right], confidence[~is_right]).statistic / is_right.sum() / (~is_right).sum()
-    errors, *measures = np.transpose(per_image)
+    errors, doubts, novelties = np.transpose(per_image)
     held_out = forest.learnt.object_scores
     f1 = sum(clean[1:], clean[0]).f1
-    return f1, held_out.f1 if held_out else np.nan, area, *(spearmanr(errors, each)[0] for each in measures)
+    return f1, held_out.f1 if held_out else np.nan, area, spearmanr(errors, doubts)[0], spearmanr(errors, novelties)[0]
 
 
 if __name__ == "__main__":

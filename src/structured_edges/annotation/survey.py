@@ -84,7 +84,8 @@ def survey_labels(labels: Array, meaning: Meaning, mask: Array | None) -> Survey
         return Survey()
     samples, fill = _take_samples(labels, mask)
     found = [find_surround(*sample) for sample in samples]
-    found = [0 if _is_an_object(value, samples) else value for value in found]
+    objects = {value for value in set(found) if _is_an_object(value, samples)}
+    found = [0 if value in objects else value for value in found]
     votes = Counter(value for value in found if value != 0 and value != meaning.boundary_label)
     if len(votes) == len(found) > 1:
         raise InputError(

@@ -26,7 +26,7 @@ def test_every_position_reaches_the_leaf_of_a_plain_walk(nuclei, rng, options):
     settings = forest.settings
     layout = forest.layout
     image = smooth_noise(rng, 1, 150, 210) * 4 - 1.5
-    reached = layout.leaves(image, layout.rim, forest.trees.roots, settings.voting, settings.stride, (2, 1))
+    reached = layout.leaves(image, layout.rim, settings.voting, settings.stride, (2, 1))
     assert len(np.unique(reached)) > 10
 
     planes = np.zeros((150, count_planes(forest.input_spec, settings), 210), np.int16)

@@ -16,6 +16,7 @@ from ..image.filters import blur, plan_taps, resample
 from ..image.pixels import FILL_RADIUS, SliceReader
 from ..image.windows import Window, Zoom, pad_by_reflection
 from ..runtime.compiling import f32, kernel
+from ..runtime.memory import allocate_scratch
 from ..runtime.simd import SIDE
 from ..settings import Settings
 from . import sharpening, thinning
@@ -136,7 +137,7 @@ class Detector:
         columns = plan_taps(window.left, window.right, 1 / scale[1])
         working = Window(rows.start, rows.stop, columns.start, columns.stop)
         share = f32(weight / count_votes_per_pixel(self.settings, stride))
-        out = np.empty((self.layers, *working.shape), np.float32)
+        out = allocate_scratch((self.layers, *working.shape))
         for piece in working.tiles(*self._largest_piece):
             np.multiply(self._sum_votes(source, piece, scale, stride), share, out=out[(..., *piece.within(working))])
         return out if scale == (1, 1) else resample(out, rows, columns)
@@ -155,7 +156,7 @@ class Detector:
         top, bottom, left, right = centres.grown(context)
         image = source.working(Window(top, bottom + shrink, left, right + shrink), scale)
 
-        reached = layout.leaves(image, rim, self.forest.trees.roots, settings.voting, stride, first_position)
+        reached = layout.leaves(image, rim, settings.voting, stride, first_position)
         votes = self.forest.leaves.vote(reached, stride, self.layers, image, context - SIDE // 2, settings)
         return blur(votes, settings.smooth)[(..., *window.within(centres.grown(SIDE // 2)))]
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..image.input_spec import InputSpec
 from ..runtime.compiling import f32, helper, kernel, u64
 from ..runtime.memory import allocate_scratch
-from ..runtime.simd import AREA, SIDE, fill_patch, load_patch, store_patch
+from ..runtime.simd import AREA, SIDE, STRAND_LENGTH, fill_strand, load_strand, store_strand
 from ..settings import Settings
 from .channels import compute_channels, count_channels
 
@@ -108,12 +108,12 @@ def _convolve(
     """
     norm = f32(1) / f32((radius + 1) * (radius + 1))
     shift = period - 1  # With a period of 1 or 2, this is its logarithm, and also the mask of the remainder.
-    for i in range(0, size, AREA):
-        sums = fill_patch(0)
+    for i in range(0, size, STRAND_LENGTH):
+        sums = fill_strand(0)
         for k in range(2 * radius + 1):
             tap = ((first + k) & shift) * phase_stride + ((first + k) >> shift) * step
-            sums = sums + fill_patch(radius + 1 - abs(k - radius)) * load_patch(source, i + tap, SIDE)
-        store_patch(out, i, SIDE, sums * fill_patch(norm))
+            sums = sums + fill_strand(radius + 1 - abs(k - radius)) * load_strand(source, i + tap)
+        store_strand(out, i, sums * fill_strand(norm))
 
 
 @kernel

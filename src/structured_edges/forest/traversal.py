@@ -71,10 +71,9 @@ class KernelLayout:
         self.nodes[:, :2] = np.vstack([offsets, [0, 0]]).astype(np.int32).take(trees.node_feature, axis=0)
         self.nodes[:, 2] = np.where(is_leaf, LEAF + 1 + trees.node_next, trees.node_threshold)
         self.nodes[:, 3] = np.where(is_leaf, np.arange(len(is_leaf)), trees.node_next)
+        self._first_levels = tabulate_first_levels(self.nodes, trees.roots)
 
-    def leaves(
-        self, image: np.ndarray, rim: int, roots: np.ndarray, voters: int, stride: int, first: tuple[int, int]
-    ) -> np.ndarray:
+    def leaves(self, image: np.ndarray, rim: int, voters: int, stride: int, first: tuple[int, int]) -> np.ndarray:
         """Find the leaves that are reached on a grid of positions.
 
         Parameters
@@ -83,10 +82,8 @@ class KernelLayout:
             Normalised working pixels, with ``feature_radius + rim`` cells on every side of the positions.
         rim : int
             At least the layout's own `rim`.
-        roots : ndarray of int32
-            The trees to use.
         voters : int
-            How many of them vote at each position. If there are more trees than that, teams of them take turns.
+            How many trees vote at each position. If there are more trees than that, teams of them take turns.
         stride : int
             The distance between positions, in working pixels: the forest's `stride` or `double_stride`.
         first : tuple of int
@@ -110,7 +107,7 @@ class KernelLayout:
         step = stride // shrink // self.period
         batch = np.empty((3, BATCH_ROWS * BATCH_COLUMNS), np.uint32)
         row_exits = np.empty(BATCH_COLUMNS * step, np.int16)
-        splits, exits = tabulate_first_levels(self.nodes, roots)
+        splits, exits = self._first_levels
         feature_span = 2 * self.feature_radius // self.period
         _descend(planes, step, feature_span, splits, exits, self.nodes.reshape(-1), *first, batch, row_exits, out)
         return out

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..runtime.compiling import f32, helper, kernel
 from ..runtime.memory import allocate_scratch
-from ..runtime.simd import AREA, SIDE, fill_patch, load_patch, store_patch
+from ..runtime.simd import AREA, STRAND_LENGTH, fill_strand, load_strand, store_strand
 from .windows import mirror_indices
 
 ONE = f32(1)
@@ -40,13 +40,13 @@ def _convolve(source: np.ndarray, step: int, radius: int, out: np.ndarray) -> No
     """Set ``out[i]`` to the triangle-weighted mean of ``source[i], source[i + step], ...``."""
     size = len(out)
     norm = ONE / f32((radius + 1) * (radius + 1))
-    whole_patches = size - size % AREA
-    for i in range(0, whole_patches, AREA):
-        sums = load_patch(source, i, SIDE)
+    whole_strands = size - size % STRAND_LENGTH
+    for i in range(0, whole_strands, STRAND_LENGTH):
+        sums = load_strand(source, i)
         for k in range(1, 2 * radius + 1):
-            sums = sums + fill_patch(radius + 1 - abs(k - radius)) * load_patch(source, i + k * step, SIDE)
-        store_patch(out, i, SIDE, sums * fill_patch(norm))
-    for i in range(whole_patches, size):
+            sums = sums + fill_strand(radius + 1 - abs(k - radius)) * load_strand(source, i + k * step)
+        store_strand(out, i, sums * fill_strand(norm))
+    for i in range(whole_strands, size):
         value = source[i]
         for k in range(1, 2 * radius + 1):
             value += f32(radius + 1 - abs(k - radius)) * source[i + k * step]

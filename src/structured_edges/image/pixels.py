@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..runtime.compiling import f32, helper, kernel, u64
+from ..runtime.memory import allocate_scratch
 from .arrays import Index
 from .filters import HALF, ONE, blur, plan_taps, resample
 from .input_spec import InputSpec
@@ -82,7 +83,7 @@ class SliceReader:
                 "A very large slice is blank wherever its brightness is sampled, but not everywhere: "
                 "crop it to what it shows, or pass that slice by itself."
             )
-        planes = np.empty((raw.shape[-1], *raw.shape[:2]), np.float32)
+        planes = allocate_scratch((raw.shape[-1], *raw.shape[:2]))
         if (depth := self.input_spec.depth_channel) is not None:
             # The logarithm makes depth free of its unit.
             with np.errstate(all="ignore"):
@@ -109,7 +110,7 @@ class SliceReader:
         planes = self.normalised(Window(rows.start, rows.stop, columns.start, columns.stop))
         if scale != (1, 1):
             return resample(planes, rows, columns)
-        out = np.empty((len(planes), *window.shape), np.float32)
+        out = allocate_scratch((len(planes), *window.shape))
         _mirror(planes, rows.indices[0], columns.indices[0], columns.start - window.left, out)
         return out
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..runtime.compiling import kernel
 from .arrays import Array
 
 BLOCKS = 8
@@ -72,22 +73,34 @@ def draw_sample(overview: np.ndarray) -> Sample:
     slices, height, width, channels = overview.shape
     rows = _choose_points(height)
     columns = _choose_points(width)
+    pixels = overview[:, rows.ravel()].take(columns.ravel(), axis=2).astype(np.float64, order="C")
+    out = np.empty((len(Sample._fields), channels, slices * BLOCKS**2, rows.shape[1] * columns.shape[1] // BLOCKS**2))
+    _measure_points(pixels.reshape(slices, *rows.shape, *columns.shape, channels), *out)
+    return Sample(*out)
 
-    def read(down: int, across: int) -> np.ndarray:
-        points = overview[:, rows[down]][:, :, columns[across]]
-        blocks = points.reshape(slices, BLOCKS, rows.shape[1] // BLOCKS, BLOCKS, -1, channels)
-        ordered = blocks.transpose(5, 0, 1, 3, 2, 4).astype(np.float64, order="C")
-        return ordered.reshape(channels, slices * BLOCKS**2, -1)
 
-    corner, right, below, opposite = read(0, 0), read(0, 1), read(1, 0), read(1, 1)
-    with np.errstate(invalid="ignore"):
-        second = np.maximum(np.minimum(corner, right), np.minimum(below, opposite))
-        third = np.minimum(np.maximum(corner, right), np.maximum(below, opposite))
-        values = (second + third) / 2
-        fine_grain = np.abs(corner - right - below + opposite)
-        coarse_grain = np.abs(corner - read(0, 2) - read(2, 0) + read(2, 2))
-    values[~np.isfinite(fine_grain)] = np.nan
-    return Sample(values, fine_grain, coarse_grain)
+@kernel
+def _measure_points(pixels: np.ndarray, values: np.ndarray, fine_grain: np.ndarray, coarse_grain: np.ndarray) -> None:
+    """Fill the arrays of a sample from (z, 3, y, 3, x, channel), whose axes of 3 are those of `_choose_points`."""
+    slices, _, height, _, width, channels = pixels.shape
+    block_height = height // BLOCKS
+    block_width = width // BLOCKS
+    for z in range(slices):
+        for y in range(height):
+            for x in range(width):
+                block = (z * BLOCKS + y // block_height) * BLOCKS + x // block_width
+                point = y % block_height * block_width + x % block_width
+                for c in range(channels):
+                    corner, right = pixels[z, 0, y, 0, x, c], pixels[z, 0, y, 1, x, c]
+                    below, opposite = pixels[z, 1, y, 0, x, c], pixels[z, 1, y, 1, x, c]
+                    second = max(min(corner, right), min(below, opposite))
+                    third = min(max(corner, right), max(below, opposite))
+                    grain = abs(corner - right - below + opposite)
+                    values[c, block, point] = (second + third) / 2 if grain < np.inf else np.nan
+                    fine_grain[c, block, point] = grain
+                    coarse_grain[c, block, point] = abs(
+                        corner - pixels[z, 0, y, 2, x, c] - pixels[z, 2, y, 0, x, c] + pixels[z, 2, y, 2, x, c]
+                    )
 
 
 def compute_quantiles(values: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
@@ -95,7 +108,18 @@ def compute_quantiles(values: np.ndarray, shares: tuple[float, ...]) -> np.ndarr
 
     For our small arrays, this is many times as fast as `np.nanquantile`.
     """
-    ordered = np.sort(values)
-    last = np.maximum(np.count_nonzero(np.isfinite(ordered), axis=-1, keepdims=True) - 1, 0)
-    positions = np.rint(last * np.array(shares)).astype(np.intp)
-    return np.moveaxis(np.take_along_axis(ordered, positions, axis=-1), -1, 0)
+    ordered = np.ascontiguousarray(np.sort(values), float)
+    out = np.empty((len(shares), *values.shape[:-1]))
+    _pick_quantiles(ordered.reshape(-1, values.shape[-1]), np.array(shares, float), out.reshape(len(shares), -1))
+    return out
+
+
+@kernel
+def _pick_quantiles(ordered: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    """Fill (share, row) from sorted rows."""
+    for row in range(len(ordered)):
+        finite = 0
+        for i in range(ordered.shape[1]):
+            finite += abs(ordered[row, i]) < np.inf
+        for number in range(len(shares)):
+            out[number, row] = ordered[row, int(np.rint(max(finite - 1, 0) * shares[number]))]

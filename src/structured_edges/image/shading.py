@@ -92,33 +92,34 @@ def _compute_terms(shape: tuple[int, ...], slices: np.ndarray, side: int) -> np.
     return np.column_stack([np.ones_like(y), y, x, y * y, x * x, y * x, *([z] if len(shape) == 3 else [])])
 
 
-def _fit_surface(terms: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """Fit blocks' values by least squares, with less weight on outliers.
+def _fit_surface(terms: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fit (..., block) values by least squares, with less weight on outliers.
 
-    Return the coefficients, the typical residual, and the share of the variance that the surface explains.
+    Return the (..., term) coefficients, the typical residual, and the share of the variance that a surface explains.
     """
-    weights = np.ones(len(values))
-    ridge = 1e-3 * np.diag([0] + [1] * (terms.shape[1] - 1))
+    blocks, count = terms.shape
+    weights = np.ones(values.shape)
+    ridge = 1e-3 * np.diag([0] + [1] * (count - 1))
     for _ in range(4):
-        weighted = terms.T * weights
-        coefficients = np.linalg.solve(weighted @ terms + ridge, weighted @ values)
-        residuals = np.abs(values - terms @ coefficients)
+        weighted = terms.T * weights[..., None, :]
+        coefficients = np.linalg.solve(weighted @ terms + ridge, weighted @ values[..., None])[..., 0]
+        residuals = np.abs(values - coefficients @ terms.T)
         # For Gaussian residuals, this is their standard deviation.
-        scatter = np.sort(residuals)[len(values) * 2 // 3] + 1e-6
-        weights = 1 / (1 + (residuals / (2 * scatter)) ** 2) ** 2
-    scatter *= (len(values) / (len(values) - terms.shape[1])) ** 0.5
-    variance = (_measure_variation(terms @ coefficients) / 2.56) ** 2
+        scatter = np.sort(residuals)[..., blocks * 2 // 3] + 1e-6
+        weights = 1 / (1 + (residuals / (2 * scatter[..., None])) ** 2) ** 2
+    scatter = scatter * (blocks / (blocks - count)) ** 0.5
+    variance = (_measure_variation(coefficients @ terms.T) / 2.56) ** 2
     return coefficients, scatter, variance / (variance + scatter**2)
 
 
-def _measure_variation(values: np.ndarray) -> float:
+def _measure_variation(values: np.ndarray) -> np.ndarray:
     """Return the range of the middle 80% of some values, which for Gaussian ones is 2.56 standard deviations."""
     low, high = compute_quantiles(values, (0.1, 0.9))
     return high - low
 
 
-def _ramp(value: float, limits: tuple[float, float]) -> float:
-    return min(max((value - limits[0]) / (limits[1] - limits[0]), 0), 1)
+def _ramp(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    return np.interp(values, limits, (0, 1))
 
 
 def fit_shading(sample: Sample, shape: tuple[int, ...], level: np.ndarray, unit: np.ndarray) -> Shading | None:
@@ -141,10 +142,10 @@ def fit_shading(sample: Sample, shape: tuple[int, ...], level: np.ndarray, unit:
     filled = _find_filled_blocks(np.where(present, ranges, 0), grain)
     log_gain, limits = _fit_gain(terms, ranges, grain, filled)
     has_gain = bool(log_gain.any())
-    backgrounds = [_fit_background(terms[present], each[:, present], has_gain) for each in quantiles.swapaxes(0, 1)]
-    if not has_gain and not any(background[1:].any() for background in backgrounds):
+    backgrounds = _fit_backgrounds(terms[present], quantiles[..., present], has_gain)
+    if not has_gain and not backgrounds[:, 1:].any():
         return None
-    return Shading(shape, level, unit, np.array(backgrounds), log_gain, limits)
+    return Shading(shape, level, unit, backgrounds, log_gain, limits)
 
 
 def _find_filled_blocks(ranges: np.ndarray, grain: np.ndarray) -> np.ndarray:
@@ -181,14 +182,19 @@ def _fit_gain(
     return coefficients, (1.2 * fitted.min(), 1.2 * fitted.max())
 
 
-def _fit_background(terms: np.ndarray, quantiles: np.ndarray, has_gain: bool) -> np.ndarray:
-    """Fit the blocks' floors, medians or ceilings, whichever is smoothest: backgrounds can be dark, grey or bright."""
-    coefficients, _, explained = min((_fit_surface(terms, each) for each in quantiles), key=lambda fit: fit[1])
-    fitted = terms @ coefficients
+def _fit_backgrounds(terms: np.ndarray, quantiles: np.ndarray, has_gain: bool) -> np.ndarray:
+    """Fit the blocks' floors, medians or ceilings, whichever is smoothest: backgrounds can be dark, grey or bright.
+
+    Those are the first axis of (3, channel, block) `quantiles`. Return (channel, term).
+    """
+    coefficients, scatter, explained = _fit_surface(terms, quantiles)
+    smoothest = scatter.argmin(axis=0), np.arange(quantiles.shape[1])
+    coefficients = coefficients[smoothest]
+    fitted = coefficients @ terms.T
     if has_gain:
-        trust = _ramp(explained, BACKGROUND_EXPLAINED_WITH_GAIN)
+        trust = _ramp(explained[smoothest], BACKGROUND_EXPLAINED_WITH_GAIN)
     else:
-        trust = _ramp(explained, BACKGROUND_EXPLAINED) * _ramp(_measure_variation(fitted), BACKGROUND_SPREAD)
-    coefficients *= trust
-    coefficients[0] += (1 - trust) * fitted.mean()
+        trust = _ramp(explained[smoothest], BACKGROUND_EXPLAINED) * _ramp(_measure_variation(fitted), BACKGROUND_SPREAD)
+    coefficients *= trust[:, None]
+    coefficients[:, 0] += (1 - trust) * fitted.mean(axis=1)
     return coefficients

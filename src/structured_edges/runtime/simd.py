@@ -1,8 +1,9 @@
-"""Three 16×16 values that kernels keep in vector registers, written in portable LLVM vector types.
+"""Blocks of values that kernels keep in vector registers, written in portable LLVM vector types.
 
 A *patch* is 256 float32 values, and supports ``+``, ``-`` and ``*``. A *tally* is 256 int16 values, and supports ``+``.
 A *bitmask* is 256 bits, and supports ``&``, ``|`` and ``~``. It is stored as 16 uint16 words, in which bit x of word y
-stands for pixel (y, x).
+stands for pixel (y, x). A *strand* is 64 consecutive float32 values, and supports ``+`` and ``*``. Unlike a patch, it
+fits into the registers of processors without AVX-512, so it suits sums that need not be 16×16.
 
 The functions here can be called only from kernels. They treat every array as flat, so it must be contiguous, and
 offsets and strides count its elements. The first parameter of each is numba's typing context, which callers leave out.
@@ -19,6 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 SIDE = 16
 AREA = SIDE * SIDE
+STRAND_LENGTH = 64
 LINE_BYTES = 64
 """The size of a cache line."""
 
@@ -28,22 +30,24 @@ _ROW = ir.VectorType(ir.FloatType(), SIDE)
 _ROW_OF_BITS = ir.VectorType(ir.IntType(1), SIDE)
 _BITMASK = ir.VectorType(_WORD, SIDE)
 _PATCH = ir.ArrayType(_ROW, SIDE)
+_STRAND = ir.VectorType(ir.FloatType(), STRAND_LENGTH)
 _TALLY = ir.VectorType(_WORD, AREA)
 
 
 class VectorType(types.Type):
-    """The numba type of a patch, a tally or a bitmask."""
+    """The numba type of a patch, a tally, a bitmask or a strand."""
 
 
 PATCH = VectorType("patch")
 TALLY = VectorType("tally")
 BITMASK = VectorType("bitmask")
+STRAND = VectorType("strand")
 
 
 @register_model(VectorType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
-        super().__init__(manager, kind, {PATCH: _PATCH, TALLY: _TALLY, BITMASK: _BITMASK}[kind])
+        super().__init__(manager, kind, {PATCH: _PATCH, TALLY: _TALLY, BITMASK: _BITMASK, STRAND: _STRAND}[kind])
 
 
 def _rows(builder: Any, patch: Any) -> list[Any]:
@@ -98,6 +102,36 @@ def store_patch(_: Any, array: Any, offset: Any, stride: Any, patch: Any) -> Any
             builder.store(row, pointer, align=1)
 
     return types.void(array, types.intp, types.intp, PATCH), build
+
+
+@intrinsic
+def load_strand(_: Any, array: Any, offset: Any) -> Any:
+    """Read a strand from float32."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(
+            point_at_vector(context, builder, array, arguments[0], arguments[1], STRAND_LENGTH), align=1
+        )
+
+    return STRAND(array, types.intp), build
+
+
+@intrinsic
+def store_strand(_: Any, array: Any, offset: Any, strand: Any) -> Any:
+    """Write a strand to float32."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(
+            arguments[2], point_at_vector(context, builder, array, arguments[0], arguments[1], STRAND_LENGTH), align=1
+        )
+
+    return types.void(array, types.intp, STRAND), build
+
+
+@intrinsic
+def fill_strand(_: Any, value: Any) -> Any:
+    """Make a strand of one value."""
+    return STRAND(types.float32), lambda _, builder, __, arguments: repeat_value(builder, arguments[0], STRAND_LENGTH)
 
 
 @intrinsic
@@ -283,6 +317,8 @@ def _by_rows(instruction: Callable[..., Any]) -> Callable[..., Any]:
 _define_operator(operator.add, PATCH, 2, _by_rows(ir.IRBuilder.fadd))
 _define_operator(operator.sub, PATCH, 2, _by_rows(ir.IRBuilder.fsub))
 _define_operator(operator.mul, PATCH, 2, _by_rows(ir.IRBuilder.fmul))
+_define_operator(operator.add, STRAND, 2, ir.IRBuilder.fadd)
+_define_operator(operator.mul, STRAND, 2, ir.IRBuilder.fmul)
 _define_operator(operator.add, TALLY, 2, ir.IRBuilder.add)
 _define_operator(operator.and_, BITMASK, 2, ir.IRBuilder.and_)
 _define_operator(operator.or_, BITMASK, 2, ir.IRBuilder.or_)

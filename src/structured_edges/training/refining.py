@@ -67,7 +67,7 @@ class LeafRefiner:
         settings = self.settings
         trees = self.trees
         image = crop.image((trees.feature_radius + trees.rim) * settings.shrink + RIM)
-        leaves = trees.leaves(image, trees.rim, self.forest.trees.roots, settings.voting, settings.stride, (0, 0))
+        leaves = trees.leaves(image, trees.rim, settings.voting, settings.stride, (0, 0))
         shape = [(side - 1) * settings.stride + SIDE for side in leaves.shape[1:]]
         inner = np.s_[..., SIDE : SIDE + crop.shape[0], SIDE : SIDE + crop.shape[1]]
         layers = len(self.forest.leaves.outputs)

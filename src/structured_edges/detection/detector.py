@@ -42,14 +42,16 @@ class Detector:
     sharpen: int
     nms: bool = False
     foreground: bool = False
+    voters: int | None = None
+    """How many trees vote at each position, if not as many as the forest says."""
 
     def __dask_tokenize__(self) -> tuple[object, ...]:
         """Identify the run. Hashing the forest's arrays is quicker than the pickling that dask would do."""
-        return self.forest.digest(), self.zoom, self.multiscale, self.sharpen, self.nms, self.foreground
+        return self.forest.digest(), self.zoom, self.multiscale, self.sharpen, self.nms, self.foreground, self.voters
 
     @cached_property
     def settings(self) -> Settings:
-        return self.forest.settings.changed(multiscale=self.multiscale, sharpen=self.sharpen)
+        return self.forest.settings.overruled(multiscale=self.multiscale, sharpen=self.sharpen, voters=self.voters)
 
     @property
     def layers(self) -> int:

@@ -7,6 +7,7 @@ is left out of the edge strength.
 
 from dataclasses import dataclass, replace
 from itertools import product
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ PLANE_DISTANCE = 2.0
 """The planes that are looked at lie about this many working pixels apart."""
 PLANE_SLABS = 1.3
 """Where planes are averaged with their neighbours, they may lie this many standard deviations of that apart."""
+VOTING_SHARE = 0.25
+"""This share of the trees votes at each position, in turns. Three directions make up for the others."""
 
 
 class _Direction(NamedTuple):
@@ -82,10 +85,11 @@ class VolumeDetection(Detection):
         forest = self.detector.forest
         slab = forest.input_spec.slab
         distance = max(PLANE_DISTANCE / forest.settings.scale, PLANE_SLABS * slab)
+        voters = min(forest.settings.voting, ceil(forest.settings.trees * VOTING_SHARE))
         directions = []
         for axis, spacing in enumerate(self.zoom):
             rows, columns = self.zoom[:axis] + self.zoom[axis + 1 :]
-            detector = replace(self.detector, zoom=(rows, columns))
+            detector = replace(self.detector, zoom=(rows, columns), voters=voters)
             step = max(1, int(distance / spacing + 0.25))
             directions.append(_Direction(axis, detector, step, weigh_neighbours(slab, spacing)))
         return directions

@@ -10,7 +10,6 @@ from ..errors import InputError
 from ..image.arrays import Array, is_lazy
 from ..image.axes import ChannelAxis
 from ..image.image import Image
-from ..image.slabs import THICK_SECTIONS
 from ..image.spacing import PixelSize
 from ..image.stack import Channels
 from ..image.windows import box_shape
@@ -48,7 +47,7 @@ def plan_linking(segmenter: Segmenter, link: bool | None = None) -> Segmenter | 
     if not isinstance(detection, VolumeDetection):
         return None
     z_step, _, x_step = detection.zoom
-    if link or (link is None and z_step >= THICK_SECTIONS * x_step):
+    if link or (link is None and round(z_step / x_step, 6) >= segmenter.forest.link_from):
         return replace(segmenter, detection=detection.slice_by_slice(), link_step=z_step)
     return None
 
@@ -90,7 +89,7 @@ def segment(
         Find 3D objects. The z axis is the one that the image declares, or else its last axis of slices.
     link : bool, optional
         With `volume`, find objects slice by slice and join those that overlap. By default this is done if the slices
-        lie four or more pixels apart.
+        lie at least ``forest.link_from`` pixels apart.
     tiled : bool, optional
         Work tile by tile, in little memory, on the current `distributed` cluster if there is one. By default this is
         done for a lazy image of over 32 megapixels, and for any slice or volume of over 512.

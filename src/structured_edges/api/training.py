@@ -1,6 +1,7 @@
 """`train`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from ..training.pipeline import fit_forest
 from ..training.volumes import find_annotated_volumes, gather_volume_examples
 from ..tuning.pipeline import tune
 from .arguments import for_each, paired
+from .linking import calibrate_linking
 
 
 def train(
@@ -161,6 +163,15 @@ def train_annotated(
         forest = tune(examples, input_spec, chosen, set(settings), preset, generator, workers)
     else:
         forest = fit_forest(examples, input_spec, chosen, generator, workers)
+    if volume and preset in ("auto", "thorough"):
+        trial: dict[str, Any] = {
+            "scale": forest.settings.scale,
+            "rng": generator,
+            "threads": threads,
+            "progress": progress,
+        }
+        train_trial = partial(train_annotated, depth_channel=depth_channel, volume=True, preset="quick", **trial)
+        forest = calibrate_linking(forest, volumes, train_trial, workers)
     sources = {example.slice_key: (example.source, example.scale(forest.settings)) for example in examples}
     textures = learn_textures(workers.call("Measuring textures", lambda: sample_textures(list(sources.values()))))
     return replace(forest, textures=textures).with_values(pixel_size=pixel_size)

@@ -33,6 +33,7 @@ class Calibration(CheckedRecord):
     object_counts: tuple[int, ...] = setting((), (0, 2**40), "The fields of object_scores, if there are any")
     whole_images: bool = setting(False, [False, True], "Whether whole images were held out for the scores")
     finds_size: bool = setting(False, [False, True], "Resize each image so that its bright blobs have object_size")
+    link_from: float | None = setting(None, (0.0, 1e3), "Slices so many pixels apart are linked; None goes by a rule")
     annotation_digest: str = setting("", str, "Identifies the annotation of the project that it was trained on")
 
     @property

@@ -26,6 +26,7 @@ ADDED_IN_VERSION_2: dict[str, tuple[str, ...]] = {
         "object_counts",
         "whole_images",
         "finds_size",
+        "link_from",
         "annotation_digest",
     ),
 }

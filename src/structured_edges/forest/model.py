@@ -11,6 +11,7 @@ import numpy as np
 from ..features.looks import LOOKS
 from ..features.planes import count_planes
 from ..image.input_spec import InputSpec
+from ..image.slabs import THICK_SECTIONS
 from ..image.spacing import PixelSize, as_voxel_size, compute_zoom
 from ..image.stack import describe_channels
 from ..runtime import archive
@@ -24,6 +25,10 @@ from .objects import ObjectModel
 from .traversal import KernelLayout
 from .trees import Trees
 
+MOSAIC_LINK_FROM = 5.0
+FEWEST_SLICES = 2.5
+WIDEST_SPACING = 10.0
+"""These three give `Forest.link_from`."""
 FOLDS = 4
 """The annotation is held out in this many parts."""
 Leaves = MeanLeaves | MedoidLeaves
@@ -79,6 +84,18 @@ class Forest:
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the layout when the forest is sent to a cluster's workers, which can make their own."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @property
+    def link_from(self) -> float:
+        """The spacing of slices, in pixels, from which their objects are linked and not found in 3D.
+
+        Side views lose the thin walls of a mosaic early. Objects on a background need only span a few slices.
+        """
+        if self.learnt.link_from is not None:
+            return self.learnt.link_from
+        if not self.has_foreground:
+            return MOSAIC_LINK_FROM
+        return float(np.clip(self.learnt.diameter / FEWEST_SLICES, THICK_SECTIONS, WIDEST_SPACING))
 
     def with_values(self, **values: Any) -> "Forest":
         """Return the same trees with other settings.

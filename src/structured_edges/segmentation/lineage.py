@@ -35,6 +35,12 @@ class Lineage(NamedTuple):
             path.append(int(self.parents[path[-1]]))
         return path
 
+    def add_up(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum over each node of the basins' `values`."""
+        sums = np.pad(values.astype(float), (0, len(self.parents) - len(values)))
+        _add_up(self.parents, sums)
+        return sums
+
     def hand_down(self, values: np.ndarray) -> np.ndarray:
         """Give each node whose value is 0 that of its nearest ancestor with another."""
         values = values.astype(np.int64)
@@ -74,3 +80,10 @@ def _hand_down(parents: np.ndarray, values: np.ndarray) -> None:
     for node in range(len(values) - 1, -1, -1):
         if values[node] == 0:
             values[node] = values[parents[node]]
+
+
+@kernel
+def _add_up(parents: np.ndarray, sums: np.ndarray) -> None:
+    for node in range(len(sums)):
+        if parents[node] != node:
+            sums[parents[node]] += sums[node]

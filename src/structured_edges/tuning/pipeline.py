@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from ..forest.model import FOLDS, Forest
 from ..image.input_spec import InputSpec
+from ..image.slabs import THICK_SECTIONS
 from ..runtime.workers import Workers
 from ..settings import PRESETS, Settings
 from ..training.background import settle_background
@@ -31,6 +32,8 @@ WITH_HALF = (1, 3, 0)
 LIKELY = 0.35
 SNAP_STRENGTHS, SNAP_COST = (0.12, 0.4, 0.8), 0.01
 """A stronger pull also draws edges to noise, so it must gain this much for each unit."""
+VOLUME_JITTER = 0.6
+"""Brightness and size vary more through a volume than its few painted planes show."""
 JOINT_BOUNDARY = 30_000
 """With more working pixels of boundary than this, trees do better refined all together than in their teams."""
 
@@ -54,6 +57,8 @@ def tune(
         return replace(stand_in, settings=settings, trees=forest.trees, leaves=forest.leaves)
 
     quick = preset == "quick"
+    if input_spec.volume and input_spec.z_step < THICK_SECTIONS and "jitter" not in fixed:
+        settings = settings.changed(jitter=VOLUME_JITTER)
     areas = rules.measure_areas(examples)
     diameter = rules.measure_diameter(areas)
     examples = settle_background(examples, diameter, workers)

@@ -31,11 +31,38 @@ def test_three_planes_in_any_direction_give_3d_objects(make, axis):
     assert np.median(confidence[1:]) > 0.5
 
 
+@pytest.mark.parametrize(("step", "is_linked"), [(4, False), (12, True)])
+def test_nuclei_are_linked_only_if_they_span_few_slices(forest, step, is_linked):
+    image = synthetic.nuclei((72, 80, 80), 24)[0][::step]
+    options = {"pixel_size": (step, 1, 1), "volume": True}
+    automatic = se.segment(image, forest, **options)
+    np.testing.assert_array_equal(automatic, se.segment(image, forest, link=is_linked, **options))
+    assert not np.array_equal(automatic, se.segment(image, forest, link=not is_linked, **options))
+
+
+def test_held_out_annotation_overrules_the_voxel_size():
+    (image, labels), (other, truth) = ([each[::5] for each in synthetic.tissue((72, 112, 176), 24, s)] for s in (1, 2))
+    options = {"pixel_size": (1.5, 0.3, 0.3), "volume": True}
+    forest = se.train(image, labels, unpainted="background", patches=10_000, refine_megapixels=1, **options)
+    by_rule = forest.with_values(link_from=None)
+    assert by_rule.link_from <= 5 < forest.link_from
+    tried, ruled = (object_f1(se.segment(other, each, **options), truth) for each in (forest, by_rule))
+    assert tried > ruled + 0.05
+
+
+def test_scattered_slices_leave_the_choice_to_the_voxel_size():
+    image, labels = (each[::5] for each in synthetic.tissue((72, 80, 80), 24))
+    labels = labels * (np.arange(len(labels)) % 4 == 1)[:, None, None]
+    forest = se.train(image, labels, unpainted="background", pixel_size=(5, 1, 1), volume=True, patches=2000)
+    assert forest.learnt.link_from is None
+
+
 def test_thick_sections_are_linked_also_across_an_empty_slice(forest):
     image, labels = (each[::4] for each in synthetic.nuclei((64, 100, 100), 26))
     image[7] = np.random.default_rng(0).poisson(4, image.shape[1:]) * 8 + 100
     labels[7] = 0
     options = {"pixel_size": (4, 1, 1), "volume": True}
+    forest = forest.with_values(link_from=4)
     objects = se.segment(image, forest, **options)
     np.testing.assert_array_equal(objects, se.segment(image, forest, link=True, **options))
     assert object_f1(without_scraps(objects), without_scraps(labels)) > 0.85

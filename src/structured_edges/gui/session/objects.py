@@ -45,7 +45,7 @@ class Objects(Follower):
         self.limits: dict[str, Any] = {}
         """Any of merge and min_size that the user has set."""
         self.link: bool | None = None
-        """Whether a volume's objects are found slice by slice and then linked. None goes by the voxel size."""
+        """Whether a volume's objects are found slice by slice and then linked. None leaves it to the forest."""
         self.candidates: Candidates | None = None
         self.corrected: CorrectedObjects | None = None
         """All the objects in the box of `candidates`."""

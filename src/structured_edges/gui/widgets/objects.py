@@ -30,7 +30,7 @@ class ObjectsStep(Step):
         )
         self.link = self.choice(
             LINKING,
-            "Linking suits thick sections, and 3D suits thin ones. Automatic goes by the voxel size.",
+            "Linking suits thick sections, and 3D suits thin ones. Automatic goes by the voxel size and your painting.",
             objects.set_link,
         )
         self._limits = form(("Finer – coarser", self.merge), ("Smallest", self.min_size), ("3D objects", self.link))

@@ -18,9 +18,10 @@ def match_nodes(family: Family, overlaps: sparse.csr_array) -> tuple[np.ndarray,
     """
     areas = family.table[:, AREA].copy()
     by_truth = overlaps.tocsc()
-    ious, shares, unknown, scratch = np.zeros((4, len(areas)))
+    unknown = family.lineage.add_up(by_truth[:, [0]].toarray()[:, 0])
+    ious, shares, scratch = np.zeros((3, len(areas)))
     arrays = (each.astype(np.int64) for each in (by_truth.indptr, by_truth.indices, by_truth.data))
-    _climb(family.lineage.parents, areas, *arrays, ious, shares, unknown, scratch)
+    _climb(family.lineage.parents, areas, *arrays, ious, shares, scratch)
     return ious, (unknown < areas / 2) | (shares > 0.5)
 
 
@@ -33,16 +34,9 @@ def _climb(
     pixels: np.ndarray,
     ious: np.ndarray,
     shares: np.ndarray,
-    unknown: np.ndarray,
     shared: np.ndarray,
 ) -> None:
-    """For each node, fill the best IoU, the greatest share that it holds of an object, and its unannotated area."""
-    for entry in range(starts[0], starts[1]):
-        unknown[basins[entry]] = pixels[entry]
-    for node in range(1, len(parents)):
-        if parents[node] != node:
-            unknown[parents[node]] += unknown[node]
-
+    """For each node, fill the best IoU, and the greatest share that it holds of an object."""
     for column in range(2, len(starts) - 1):
         size = 0
         for entry in range(starts[column], starts[column + 1]):

@@ -33,6 +33,8 @@ LEVELS = np.array(
 """Each round merges across borders whose log-odds are under its level. Fixed levels keep far regions independent."""
 SPECK = 0.2
 """A region no larger than a ball of this share of the painted objects' diameter is no object."""
+LEAST_FOREGROUND = 0.65
+"""Nor is one whose mean probability of foreground is lower than this."""
 
 Watcher = Callable[[np.ndarray, np.ndarray, np.ndarray, float], None]
 """Shown, in each round, every basin's region, the pairs of regions that may merge, their features, and the level."""
@@ -60,12 +62,13 @@ def build_volume_tree(
 
     regions = label_graph(len(sizes), merges[odds < 0])
     speck = np.pi / 6 * (SPECK * (learnt.object_size or 0)) ** 3 / np.prod(zoom)
-    is_foreground = np.bincount(regions, graph.regions[:, FOREGROUND] - graph.regions[:, VOLUME] / 2) > 0
+    is_foreground = np.bincount(regions, graph.regions[:, FOREGROUND] - LEAST_FOREGROUND * graph.regions[:, VOLUME]) > 0
     wanted = ((np.bincount(regions, sizes) > speck) & is_foreground)[regions]
     levels = expit(odds / 2 + logit(np.clip(learnt.selected_at, 0.02, 0.98)))
     borders = graph.borders.take(np.flatnonzero(graph.borders.pairs[:, 0] > 0))
     borders = borders.take(np.argsort(borders.strengths, kind="stable"))
-    chances = _estimate_chances(Lineage.of(sizes, merges), odds)
+    lineage = Lineage.of(sizes, merges)
+    chances = _estimate_chances(lineage, odds) * _average_foreground(lineage, graph)
     return MergeTree(basins, sizes, merges, levels, borders, wanted, absorbs_unwanted=True, chances=chances)
 
 
@@ -74,6 +77,12 @@ def _estimate_chances(lineage: Lineage, odds: np.ndarray) -> np.ndarray:
     parting = np.append(np.zeros(len(lineage.links)), expit(odds))
     is_root = lineage.parents == np.arange(len(parting))
     return ((1 - parting) * np.where(is_root, 1, parting[lineage.parents])).astype(np.float32)
+
+
+def _average_foreground(lineage: Lineage, graph: RegionGraph) -> np.ndarray:
+    """Return each node's mean probability of foreground. Clear borders do not make an object of a faint blob."""
+    foreground, volume = (lineage.add_up(graph.regions[:, column]) for column in (FOREGROUND, VOLUME))
+    return (foreground / np.maximum(volume, 1e-9)).astype(np.float32)
 
 
 def _order_joins(

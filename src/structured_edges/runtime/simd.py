@@ -2,8 +2,8 @@
 
 A *patch* is 256 float32 values, and supports ``+``, ``-`` and ``*``. A *tally* is 256 int16 values, and supports ``+``.
 A *bitmask* is 256 bits, and supports ``&``, ``|`` and ``~``. It is stored as 16 uint16 words, in which bit x of word y
-stands for pixel (y, x). A *strand* is 64 consecutive float32 values, and supports ``+`` and ``*``. Unlike a patch, it
-fits into the registers of processors without AVX-512, so it suits sums that need not be 16×16.
+stands for pixel (y, x). A *strand* is 64 consecutive float32 values, and supports the same as a patch. Unlike that,
+it fits into the registers of processors without AVX-512, so it suits sums that need not be 16×16.
 
 The functions here can be called only from kernels. They treat every array as flat, so it must be contiguous, and
 offsets and strides count its elements. The first parameter of each is numba's typing context, which callers leave out.
@@ -135,6 +135,35 @@ def fill_strand(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def mask_strand(_: Any, strand: Any, bitmasks: Any, index: Any, start: Any) -> Any:
+    """Return a strand with 0 wherever a row of (n, 16) uint16 `bitmasks` is clear, counting bits from `start`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, array, row, first_bit = arguments
+        offset = builder.add(builder.mul(row, row.type(SIDE)), builder.udiv(first_bit, row.type(SIDE)))
+        words = builder.load(point_at_vector(context, builder, bitmasks, array, offset, STRAND_LENGTH // SIDE), align=1)
+        return builder.select(
+            builder.bitcast(words, ir.VectorType(ir.IntType(1), STRAND_LENGTH)), values, _STRAND(None)
+        )
+
+    return STRAND(STRAND, bitmasks, types.intp, types.intp), build
+
+
+def _add_lanes(builder: Any, vector: Any) -> Any:
+    """Emit the sum of a vector, half onto half."""
+    while (length := vector.type.count) > 1:
+        halves = (list(range(start, start + length // 2)) for start in (0, length // 2))
+        vector = builder.fadd(*(_shuffle(builder, vector, vector, half) for half in halves))
+    return builder.extract_element(vector, _INT(0))
+
+
+@intrinsic
+def sum_strand(_: Any, strand: Any) -> Any:
+    """Add up a strand's values."""
+    return types.float32(STRAND), lambda _, builder, __, arguments: _add_lanes(builder, arguments[0])
+
+
+@intrinsic
 def load_tally(_: Any, array: Any, offset: Any) -> Any:
     """Read a tally from 256 consecutive int8 or int16."""
 
@@ -215,10 +244,7 @@ def sum_where(_: Any, patch: Any, bitmask: Any) -> Any:
         for y, row in enumerate(_rows(builder, arguments[0])):
             bits = builder.bitcast(builder.extract_element(arguments[1], _INT(y)), _ROW_OF_BITS)
             sums[y % 4] = builder.select(bits, builder.fadd(sums[y % 4], row), sums[y % 4])
-        row = builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:]))
-        for half in (8, 4, 2, 1):
-            row = builder.fadd(*(_shuffle(builder, row, row, list(range(i, i + half))) for i in (0, half)))
-        return builder.extract_element(row, _INT(0))
+        return _add_lanes(builder, builder.fadd(builder.fadd(*sums[:2]), builder.fadd(*sums[2:])))
 
     return types.float32(PATCH, BITMASK), build
 
@@ -318,6 +344,7 @@ _define_operator(operator.add, PATCH, 2, _by_rows(ir.IRBuilder.fadd))
 _define_operator(operator.sub, PATCH, 2, _by_rows(ir.IRBuilder.fsub))
 _define_operator(operator.mul, PATCH, 2, _by_rows(ir.IRBuilder.fmul))
 _define_operator(operator.add, STRAND, 2, ir.IRBuilder.fadd)
+_define_operator(operator.sub, STRAND, 2, ir.IRBuilder.fsub)
 _define_operator(operator.mul, STRAND, 2, ir.IRBuilder.fmul)
 _define_operator(operator.add, TALLY, 2, ir.IRBuilder.add)
 _define_operator(operator.and_, BITMASK, 2, ir.IRBuilder.and_)

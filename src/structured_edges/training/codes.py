@@ -59,7 +59,15 @@ def _encode_outlines(marks: list[np.ndarray], label_size: int, has_foreground: b
         quarter = EVEN_PIXELS & label
         bits = (bits & ~quarter) | (marks[OBJECT] & quarter)
         valid = (valid & ~quarter) | (marks[OBJECT_KNOWN] & quarter)
-    return Codes(bits & valid, valid)
+    codes = bits & valid, valid
+    return Codes(*(map(_pack_middle, codes) if label_size <= SIDE // 2 else codes))
+
+
+def _pack_middle(bitmasks: np.ndarray) -> np.ndarray:
+    """Move the middle 8×8 bits to the front, where the grower works through them four times as fast."""
+    out = np.zeros_like(bitmasks)
+    out.view(np.uint8)[:, :8] = (bitmasks[:, 4:12] >> 4).astype(np.uint8)
+    return out
 
 
 @kernel

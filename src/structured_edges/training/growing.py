@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runtime.compiling import helper, kernel
-from ..runtime.simd import AREA, count_bits, empty_bitmask, load_bitmask
+from ..runtime.simd import STRAND_LENGTH, count_bits, empty_bitmask, load_bitmask
 from ..settings import Settings
 from .splitting import BINS, bin_values, count_classes, find_best_split, read_values, sum_components
 from .targets import classify_by_signs, find_principal_components, random_below, refine_by_kmeans
@@ -43,9 +43,12 @@ class _Rules(NamedTuple):
     min_leaf: int
     persist: bool
     balance: float
+    code_length: int
+    """Beyond this many bits, no code has a valid one. It is a multiple of 64."""
 
     @classmethod
-    def of(cls, settings: Settings) -> "_Rules":
+    def of(cls, settings: Settings, valid: np.ndarray) -> "_Rules":
+        is_used = valid.view(np.uint64).any(axis=0)
         sign_bits = min(settings.components, ceil(log2(settings.classes)))
         return cls(
             node_patches=settings.node_patches,
@@ -58,6 +61,7 @@ class _Rules(NamedTuple):
             min_leaf=settings.min_leaf,
             persist=settings.persist,
             balance=settings.balance,
+            code_length=STRAND_LENGTH * (1 + int(np.flatnonzero(is_used).max(initial=0))),
         )
 
 
@@ -91,7 +95,7 @@ def grow_tree(
     """
     allowed_features = rng.choice(len(offsets), ceil(len(offsets) * settings.feature_share), replace=False)
     tried = settings.node_features or isqrt(len(allowed_features))
-    rules = _Rules.of(settings)
+    rules = _Rules.of(settings, codes[1])
     random_state = rng.integers(2**63, size=1, dtype=np.uint64)
     most_leaves = len(centres) // settings.min_leaf
     nodes = np.empty((2 * most_leaves + 1, 6), np.int32)
@@ -121,7 +125,7 @@ def _choose_split(
     """Return the column of `values`, (sample, feature), that splits the sample best, or -1, and its threshold."""
     n, tried = values.shape
     components = np.empty((rules.components, n), np.float32)
-    scratch = np.empty((2 + rules.components, AREA), np.float32)
+    scratch = np.empty((2 + rules.components, rules.code_length), np.float32)
     find_principal_components(bits, valid, sample, random_state, scratch, components)
 
     bins = min(BINS, 8 + n // 4)

@@ -3,20 +3,12 @@
 These functions run inside the kernel that grows a tree, which also provides their arrays.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..runtime.compiling import f32, helper, u64
-from ..runtime.simd import (
-    AREA,
-    SIDE,
-    add_where,
-    empty_bitmask,
-    fill_patch,
-    load_bitmask,
-    load_patch,
-    store_patch,
-    sum_where,
-)
+from ..runtime.simd import STRAND_LENGTH, fill_strand, load_strand, mask_strand, store_strand, sum_strand
 
 PCA_PATCHES = 256
 """The principal axes of a node are estimated from at most this many of its patches."""
@@ -35,17 +27,17 @@ def random_below(state: np.ndarray, limit: int) -> np.int64:
 def mean_code(bits: np.ndarray, valid: np.ndarray, members: np.ndarray, step: int, out: np.ndarray) -> None:
     """Fill ``out[0]`` with the mean of each bit over every `step`th member, among those for which the bit is valid.
 
-    `out` is float32 (2, 256). Its second row gets the number of those members.
+    `out` is float32 (2, bit), for a multiple of 64 bits. Its second row gets the number of those members.
     """
-    ones = fill_patch(0)
-    for j in range(0, len(members), step):
-        ones = add_where(ones, load_bitmask(bits, members[j]), fill_patch(1))
-    store_patch(out, 0, SIDE, ones)
-    counts = fill_patch(0)
-    for j in range(0, len(members), step):
-        counts = add_where(counts, load_bitmask(valid, members[j]), fill_patch(1))
-    store_patch(out, AREA, SIDE, counts)
-    for k in range(AREA):
+    length = out.shape[1]
+    for start in range(0, length, STRAND_LENGTH):
+        ones = counts = fill_strand(0)
+        for j in range(0, len(members), step):
+            ones = ones + mask_strand(fill_strand(1), bits, members[j], start)
+            counts = counts + mask_strand(fill_strand(1), valid, members[j], start)
+        store_strand(out, start, ones)
+        store_strand(out, length + start, counts)
+    for k in range(length):
         out[0, k] /= max(out[1, k], f32(1))
 
 
@@ -56,41 +48,64 @@ def find_principal_components(
     """Fill `out`, float32 (component, member), with the projections of the members' codes on their principal axes.
 
     The axes are found one after another by power iteration on a sample of the members. A bit that is not valid counts
-    as the mean. `scratch` is float32 (2 + component, 256), and holds the mean code and then the axes.
+    as the mean. `scratch` is float32 (2 + component, bit), and holds the mean code and then the axes. Only that many
+    bits are read.
     """
+    length = scratch.shape[1]
     sample_step = (len(members) + PCA_PATCHES - 1) // PCA_PATCHES
     sample_size = (len(members) + sample_step - 1) // sample_step
     mean_code(bits, valid, members, sample_step, scratch)
     for component in range(len(out)):
         scores = out[component]
+        axis = scratch[2 + component]
         for j in range(sample_size):
             scores[j] = random_below(state, 1024) - 511.5
         for iteration in range(POWER_STEPS):
             # The new axis is the sum of the centred codes, weighted by their scores.
-            axis = fill_patch(0)
-            for j in range(sample_size):
-                axis = add_where(axis, load_bitmask(valid, members[j * sample_step]), fill_patch(-scores[j]))
-            axis = axis * load_patch(scratch, 0, SIDE)
-            for j in range(sample_size):
-                axis = add_where(axis, load_bitmask(bits, members[j * sample_step]), fill_patch(scores[j]))
+            for start in range(0, length, STRAND_LENGTH):
+                sums = fill_strand(0)
+                for j in range(sample_size):
+                    centred = _centre_code(bits, valid, members[j * sample_step], start, scratch)
+                    sums = sums + fill_strand(scores[j]) * centred
+                store_strand(axis, start, sums)
 
             # Make it orthogonal to the earlier axes, and of length 1.
             for earlier in range(component):
-                other = load_patch(scratch, (2 + earlier) * AREA, SIDE)
-                axis = axis - other * fill_patch(sum_where(axis * other, ~empty_bitmask()))
-            length = np.sqrt(sum_where(axis * axis, ~empty_bitmask()))
-            axis = axis * fill_patch(1 / length if length > 0.01 else 0)
-            store_patch(scratch, (2 + component) * AREA, SIDE, axis)
+                overlap = _multiply(axis, scratch[2 + earlier])
+                for k in range(length):
+                    axis[k] -= overlap * scratch[2 + earlier, k]
+            norm = np.sqrt(_multiply(axis, axis))
+            factor = f32(1 / norm if norm > 0.01 else 0)
+            for k in range(length):
+                axis[k] *= factor
 
             # Project the sample on it. The last iteration projects all members.
             is_last = iteration == POWER_STEPS - 1
             step = 1 if is_last else sample_step
-            count = len(members) if is_last else sample_size
-            for j in range(count):
-                scores[j] = sum_where(axis, load_bitmask(bits, members[j * step]))
-            centre = axis * load_patch(scratch, 0, SIDE)
-            for j in range(count):
-                scores[j] -= sum_where(centre, load_bitmask(valid, members[j * step]))
+            for j in range(len(members) if is_last else sample_size):
+                sums = fill_strand(0)
+                for start in range(0, length, STRAND_LENGTH):
+                    sums = sums + load_strand(axis, start) * _centre_code(
+                        bits, valid, members[j * step], start, scratch
+                    )
+                scores[j] = sum_strand(sums)
+
+
+@helper
+def _centre_code(bits: np.ndarray, valid: np.ndarray, member: int, start: int, mean: np.ndarray) -> Any:
+    """Return a strand of a member's code less the mean code, with 0 for the bits that are not valid."""
+    return mask_strand(fill_strand(1), bits, member, start) - mask_strand(
+        load_strand(mean, start), valid, member, start
+    )
+
+
+@helper
+def _multiply(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the scalar product of two axes."""
+    sums = fill_strand(0)
+    for start in range(0, len(first), STRAND_LENGTH):
+        sums = sums + load_strand(first, start) * load_strand(second, start)
+    return sum_strand(sums)
 
 
 @helper

@@ -83,6 +83,7 @@ def through_widgets(driver, painted):
     driver.step("Train")
     session.edges.stop()
     state.use_forest(None)
+    state.set_scope(Scope.SLICE)
     times = {}
     driver.run(lambda: session.files.open_images([os.path.abspath("image.tif")]))
     driver.run(lambda: session.exchange.import_labels("painted", painted, lambda: "unlabelled"))

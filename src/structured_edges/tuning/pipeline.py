@@ -57,7 +57,8 @@ def tune(
         return replace(stand_in, settings=settings, trees=forest.trees, leaves=forest.leaves)
 
     quick = preset == "quick"
-    if input_spec.volume and input_spec.z_step < THICK_SECTIONS and "jitter" not in fixed:
+    has_side_views = input_spec.volume and input_spec.z_step < THICK_SECTIONS
+    if has_side_views and "jitter" not in fixed:
         settings = settings.changed(jitter=VOLUME_JITTER)
     areas = rules.measure_areas(examples)
     diameter = rules.measure_diameter(areas)
@@ -70,7 +71,8 @@ def tune(
         holdout = Holdout(examples, folds, tolerance, TRIAL_PIXELS / scales[0] ** 2, workers)
         settings = settings.changed(scale=_choose_scale(examples, input_spec, settings, scales, folds, holdout, rng))
 
-    sizes_free = not fixed & {"multiscale", "scale_weights"}
+    # Three directions already steady a volume's edges, and further sizes would add nothing but time.
+    sizes_free = not has_side_views and not fixed & {"multiscale", "scale_weights"}
     if sizes_free and rules.survives_halving(diameter, settings.scale):
         settings = settings.changed(multiscale=True, scale_weights=WITH_HALF)
     if preset == "auto":
@@ -144,9 +146,10 @@ def _choose_sizes(forest: Forest, holdout: Holdout, votes: list[np.ndarray]) -> 
 def _choose_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray], fixed: bool) -> Forest:
     """Choose its strength and, unless that is `fixed`, whether it is on."""
     plain = holdout.scores(forest.with_values(sharpen=0), votes).ods
-    sharp = {
-        each: holdout.scores(forest.with_values(sharpen=2, snap_strength=each), votes).ods for each in SNAP_STRENGTHS
-    }
+    # Where only some objects are painted, hardly any of the edges that a strong pull draws in noise count as false.
+    is_open = any(scene.example.unpainted == "unlabelled" for scene in holdout.scenes)
+    strengths = SNAP_STRENGTHS[:1] if is_open else SNAP_STRENGTHS
+    sharp = {each: holdout.scores(forest.with_values(sharpen=2, snap_strength=each), votes).ods for each in strengths}
     strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)
     if sharp[strength] <= plain + SHARPEN_LEAD + SNAP_COST * strength / 2:
         return forest.with_values(snap_strength=SNAP_STRENGTHS[0])

@@ -32,8 +32,9 @@ WITH_HALF = (1, 3, 0)
 LIKELY = 0.35
 SNAP_STRENGTHS, SNAP_COST = (0.12, 0.4, 0.8), 0.01
 """A stronger pull also draws edges to noise, so it must gain this much for each unit."""
-VOLUME_JITTER = 0.6
-"""Brightness and size vary more through a volume than its few painted planes show."""
+NOISY_JITTER = 0.6
+"""For volumes so noisy that their planes are averaged. Noise then sets much of the range of brightness, so the objects'
+contrast differs between volumes. On clean ones, this much jitter would blur the edges."""
 JOINT_BOUNDARY = 30_000
 """With more working pixels of boundary than this, trees do better refined all together than in their teams."""
 
@@ -57,9 +58,8 @@ def tune(
         return replace(stand_in, settings=settings, trees=forest.trees, leaves=forest.leaves)
 
     quick = preset == "quick"
-    has_side_views = input_spec.volume and input_spec.z_step < THICK_SECTIONS
-    if has_side_views and "jitter" not in fixed:
-        settings = settings.changed(jitter=VOLUME_JITTER)
+    if input_spec.slab and "jitter" not in fixed:
+        settings = settings.changed(jitter=NOISY_JITTER)
     areas = rules.measure_areas(examples)
     diameter = rules.measure_diameter(areas)
     examples = settle_background(examples, diameter, workers)
@@ -71,6 +71,7 @@ def tune(
         holdout = Holdout(examples, folds, tolerance, TRIAL_PIXELS / scales[0] ** 2, workers)
         settings = settings.changed(scale=_choose_scale(examples, input_spec, settings, scales, folds, holdout, rng))
 
+    has_side_views = input_spec.volume and input_spec.z_step < THICK_SECTIONS
     # Three directions already steady a volume's edges, and further sizes would add nothing but time.
     sizes_free = not has_side_views and not fixed & {"multiscale", "scale_weights"}
     if sizes_free and rules.survives_halving(diameter, settings.scale):

@@ -148,7 +148,7 @@ def _choose_sharpening(forest: Forest, holdout: Holdout, votes: list[np.ndarray]
     """Choose its strength and, unless that is `fixed`, whether it is on."""
     plain = holdout.scores(forest.with_values(sharpen=0), votes).ods
     # Where only some objects are painted, hardly any of the edges that a strong pull draws in noise count as false.
-    is_open = any(scene.example.unpainted == "unlabelled" for scene in holdout.scenes)
+    is_open = any(scene.example.unpainted == "unlabelled" and scene.example.is_partial for scene in holdout.scenes)
     strengths = SNAP_STRENGTHS[:1] if is_open else SNAP_STRENGTHS
     sharp = {each: holdout.scores(forest.with_values(sharpen=2, snap_strength=each), votes).ods for each in strengths}
     strength = max(sharp, key=lambda each: sharp[each] - SNAP_COST * each)

@@ -17,7 +17,7 @@ from ..image.image import Image
 from ..image.slabs import THICK_SECTIONS
 from ..image.spacing import MOST_ZOOM
 from ..image.stack import as_stack
-from ..image.windows import Box
+from ..image.windows import Box, enclosing_box
 from ..runtime.workers import Workers
 from ..training.volumes import AnnotatedVolume
 from .segmentation import plan_segmentation
@@ -62,19 +62,17 @@ def _choose_halves(volume: AnnotatedVolume, side: int) -> list[Box]:
     annotation = volume.annotation
     runs = np.flatnonzero(np.diff(annotation.body, prepend=False, append=False)).reshape(-1, 2)
     first, last = max(runs.tolist(), key=lambda run: run[1] - run[0])
-    boxes = [box for box in annotation.boxes if box[0].start < last and box[0].stop > first]
-
-    def cut_middle(start: int, stop: int, length: int) -> slice:
-        spare = max(stop - start - length, 0)
-        return slice(start + spare // 2, stop - (spare + 1) // 2)
-
-    rows, columns = (
-        cut_middle(min(box[axis].start for box in boxes), max(box[axis].stop for box in boxes), axis * side)
-        for axis in (1, 2)
-    )
-    slices = cut_middle(first, last, MOST_SLICES)
+    _, rows, columns = enclosing_box([box for box in annotation.boxes if box[0].start < last and box[0].stop > first])
+    slices = _cut_middle(slice(first, last), MOST_SLICES)
+    rows = _cut_middle(rows, side)
+    columns = _cut_middle(columns, 2 * side)
     middle = (columns.start + columns.stop) // 2
     return [(slices, rows, slice(columns.start, middle)), (slices, rows, slice(middle, columns.stop))]
+
+
+def _cut_middle(span: slice, length: int) -> slice:
+    spare = max(span.stop - span.start - length, 0)
+    return slice(span.start + spare // 2, span.stop - (spare + 1) // 2)
 
 
 def _cut_out(volume: AnnotatedVolume, box: Box) -> AnnotatedImage:

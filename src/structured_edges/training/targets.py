@@ -85,18 +85,16 @@ def find_principal_components(
             for j in range(len(members) if is_last else sample_size):
                 sums = fill_strand(0)
                 for start in range(0, length, STRAND_LENGTH):
-                    sums = sums + load_strand(axis, start) * _centre_code(
-                        bits, valid, members[j * step], start, scratch
-                    )
+                    centred = _centre_code(bits, valid, members[j * step], start, scratch)
+                    sums = sums + load_strand(axis, start) * centred
                 scores[j] = sum_strand(sums)
 
 
 @helper
 def _centre_code(bits: np.ndarray, valid: np.ndarray, member: int, start: int, mean: np.ndarray) -> Any:
     """Return a strand of a member's code less the mean code, with 0 for the bits that are not valid."""
-    return mask_strand(fill_strand(1), bits, member, start) - mask_strand(
-        load_strand(mean, start), valid, member, start
-    )
+    code = mask_strand(fill_strand(1), bits, member, start)
+    return code - mask_strand(load_strand(mean, start), valid, member, start)
 
 
 @helper
